@@ -1,0 +1,1 @@
+"""Image conventions, errors, the scattering model and filters."""

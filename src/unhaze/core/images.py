@@ -1,0 +1,65 @@
+"""What counts as an image array: H x W, or H x W x 1 to 4 (grey or RGB, then perhaps alpha)."""
+
+import numpy as np
+
+from unhaze.core.errors import InputError
+
+PIXEL_LIMIT = 500_000_000
+
+# Floats may overshoot [0, 1], as resampling and highlights make them. Far past it, they are
+# on another scale.
+LARGEST_FLOAT = 4.0
+
+
+def white_level(dtype: np.dtype) -> float:
+    return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
+
+
+def colour_channels(channels: int) -> int:
+    """How many of `channels` carry colour. One more, if there is one, is alpha."""
+    return 1 if channels < 3 else 3
+
+
+def with_channel_axis(image: np.ndarray) -> np.ndarray:
+    return image[..., None] if image.ndim == 2 else image
+
+
+def to_rgb8(image: np.ndarray) -> np.ndarray:
+    """The colour of any valid image as H x W x 3 uint8."""
+    pixels = with_channel_axis(image)
+    colour = pixels[..., : colour_channels(pixels.shape[2])] * np.float32(255 / white_level(image.dtype))
+    return np.broadcast_to(colour.round().clip(0, 255), (*image.shape[:2], 3)).astype(np.uint8, order="C")
+
+
+def check_pixel_count(width: int, height: int, name: str) -> None:
+    if width * height > PIXEL_LIMIT:
+        limit = PIXEL_LIMIT // 1_000_000
+        raise InputError(f"{name}: {width}x{height} is over the limit of {limit} megapixels")
+
+
+def check_image(image: np.ndarray, name: str) -> None:
+    """Raise InputError, naming `name`, unless `image` can be dehazed."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"{name}: expected a NumPy array, not {type(image).__name__}")
+    if image.ndim not in (2, 3) or image.size == 0 or with_channel_axis(image).shape[2] > 4:
+        raise InputError(
+            f"{name}: shape {image.shape} is not height x width, with 1 to 4 channels last"
+        )
+    check_pixel_count(image.shape[1], image.shape[0], name)
+    if image.dtype.kind == "f":
+        lowest, highest = float(image.min()), float(image.max())
+        if not np.isfinite([lowest, highest]).all():
+            raise InputError(f"{name}: holds NaN or infinite values")
+        if max(-lowest, highest) > LARGEST_FLOAT:
+            raise InputError(
+                f"{name}: floats run from {lowest:.4g} to {highest:.4g} but must be in [0, 1];"
+                " divide by the white level, such as 255"
+            )
+    elif image.dtype.kind != "u" or image.dtype.itemsize > 2:
+        raise InputError(f"{name}: {image.dtype} is not uint8, uint16 or float in [0, 1]")
+
+
+def check_same_size(left: np.ndarray, right: np.ndarray, names: str) -> None:
+    if left.shape[:2] != right.shape[:2]:
+        sizes = " and ".join(f"{view.shape[1]}x{view.shape[0]}" for view in (left, right))
+        raise InputError(f"{names}: the views differ in size, {sizes}")

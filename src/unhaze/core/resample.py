@@ -1,0 +1,80 @@
+"""Moving between an image's own size and the small size at which haze is estimated."""
+
+from functools import lru_cache
+
+import numba
+import numpy as np
+
+from unhaze.core.images import colour_channels, white_level
+from unhaze.core.parallel import in_bands
+
+
+@lru_cache(maxsize=64)
+def taps(source: int, target: int) -> tuple[np.ndarray, np.ndarray]:
+    """Source indices and weights, each target x taps: area means down, linear interpolation up."""
+    scale = source / target
+    width = max(scale, 1)
+    starts = (np.arange(target)[:, None] + 0.5) * scale - width / 2
+    indices = np.floor(starts) + np.arange(np.ceil(width) + 1)
+    weights = (np.minimum(indices + 1, starts + width) - np.maximum(indices, starts)).clip(0) / width
+    used = weights.max(0) > 1e-9
+    return (
+        np.ascontiguousarray(indices.clip(0, source - 1)[:, used], np.uint32),
+        np.ascontiguousarray(weights[:, used], np.float32),
+    )
+
+
+def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """3 x h x w float32 colour in [0, 1], from a contiguous H x W x C image of any size.
+
+    Transparent pixels are left out: the mean visible colour stands in for them.
+    """
+    height, width, channels = image.shape
+    colours = colour_channels(channels)
+    white = np.float32(white_level(image.dtype))
+    small = np.empty((channels, *size), np.float32)
+    rows, columns, layout = taps(height, size[0]), taps(width, size[1]), (0,) * channels
+    flat = image.reshape(height, -1)
+    in_bands(lambda *band: _shrink_rows(flat, layout, white, *rows, *columns, small, *band), size[0], height * width)
+    colour = small[:colours]
+    if channels > colours:
+        colour += (1 - small[-1]) * (colour.sum((1, 2), keepdims=True) / max(small[-1].sum(), 1e-6))
+    return np.broadcast_to(colour, (3, *size))
+
+
+def enlarge(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """A float32 map in [0, 1] at another size."""
+    return shrink(np.ascontiguousarray(plane)[..., None], (size[0], size[1]))[0].copy()
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _shrink_rows(
+    image: np.ndarray, layout: tuple[int, ...], white: np.float32,
+    rows: np.ndarray, row_weights: np.ndarray, columns: np.ndarray, column_weights: np.ndarray,
+    small: np.ndarray, first: int, end: int,
+) -> None:  # fmt: skip
+    # A tuple's length is part of its type, so each channel count gets loops that vectorise.
+    channels = len(layout)
+    line = np.empty(image.shape[1], np.float32)
+    pixels = line.reshape(-1, channels)
+    for y in range(first, end):
+        line[:] = 0
+        for tap in range(rows.shape[1]):
+            source, weight = image[rows[y, tap]], row_weights[y, tap] / white
+            if weight == 0:
+                continue
+            if channels % 2:
+                for i in range(len(line)):
+                    line[i] += weight * np.float32(source[i])
+            else:
+                for x in range(len(pixels)):
+                    cover = weight * np.float32(source[x * channels + channels - 1])
+                    for channel in range(channels - 1):
+                        line[x * channels + channel] += cover / white * np.float32(source[x * channels + channel])
+                    line[x * channels + channels - 1] += cover
+        for x in range(len(columns)):
+            for channel in range(channels):
+                total = np.float32(0)
+                for tap in range(columns.shape[1]):
+                    total += column_weights[x, tap] * pixels[columns[x, tap], channel]
+                small[channel, y, x] = min(max(total, np.float32(0)), np.float32(1))

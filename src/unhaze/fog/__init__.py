@@ -1,0 +1,1 @@
+"""Putting fog into clear views."""

@@ -1,0 +1,1 @@
+"""Disparity: matched from a pair, or invented for a photograph."""

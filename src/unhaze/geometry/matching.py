@@ -1,0 +1,131 @@
+"""Dense disparity for both views of a clear pair, with no calibration."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.sky import find_sky
+
+LEAST_MATCHED_SHARE = 0.35
+LEAST_PARALLAX_PX = 2.0
+
+
+@dataclass(frozen=True)
+class MatchedPair:
+    views: np.ndarray  # 2 x H x W x 3 uint8: rows aligned, left eye first
+    disparity_px: np.ndarray  # 2 x H x W: left column minus right column; may be negative
+
+
+def match_pair(left: np.ndarray, right: np.ndarray) -> MatchedPair | None:
+    """Match two RGB uint8 views. None means that they have no usable parallax."""
+    if min(left.shape[:2]) < 32:
+        return None
+    flow, reliable = _checked_flow(left, right)
+    if reliable.mean() < LEAST_MATCHED_SHARE / 2:
+        return None
+    right = _align_rows(right, flow[..., 1], reliable)
+    rough = -flow[..., 0][reliable]
+    # The ground is nearer than the horizon. If the pair says otherwise, its eyes are swapped.
+    rows = np.nonzero(reliable)[0]
+    if rough.std() > 0 and np.corrcoef(rows, rough)[0, 1] < -0.25:
+        left, right, rough = right, left, -rough
+    low, high = np.percentile(rough, [0.2, 99.8])
+    search = int(low - 0.15 * (high - low)) - 4, int(high + 0.4 * (high - low)) + 8
+
+    from_left = _semi_global(left, right, *search)
+    from_right = _semi_global(right[:, ::-1], left[:, ::-1], *search)[:, ::-1]
+    checked = [_consistent(from_left, from_right, -1), _consistent(from_right, from_left, 1)]
+    skies = [find_sky(left), find_sky(right)]
+    ground = np.stack(checked)[~np.stack(skies)]
+    if np.isfinite(ground).sum() <= LEAST_MATCHED_SHARE * ground.size:
+        return None
+    farthest, nearest = np.nanpercentile(ground, [0.5, 99])
+    if nearest - farthest < LEAST_PARALLAX_PX:
+        return None
+    # On a parallel rig the sky is at zero, a little beyond the farthest thing that was matched.
+    horizon = 0.0 if -1 < farthest < 0.15 * nearest else farthest - 0.03 * (nearest - farthest)
+    dense = [
+        _complete(view, disparity, sky, horizon)
+        for view, disparity, sky in zip((left, right), checked, skies, strict=True)
+    ]
+    return MatchedPair(np.stack([left, right]), np.stack(dense))
+
+
+def _flow(view: np.ndarray, other: np.ndarray) -> np.ndarray:
+    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (view, other))
+    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    return matcher.calc(*greys, None)  # type: ignore[call-overload]
+
+
+def _checked_flow(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flow from left to right, and where it is textured and agrees with the flow back."""
+    forward, backward = _flow(left, right), _flow(right, left)
+    rows, columns = np.indices(left.shape[:2], np.float32)
+    returned = cv2.remap(backward, columns + forward[..., 0], rows + forward[..., 1], cv2.INTER_LINEAR)
+    textured = cv2.blur(np.abs(cv2.Sobel(left[..., 1], cv2.CV_32F, 1, 0)), (7, 7)) > 8
+    return forward, textured & (np.linalg.norm(forward + returned, axis=2) < 0.7)
+
+
+def _align_rows(right: np.ndarray, row_error_px: np.ndarray, reliable: np.ndarray) -> np.ndarray:
+    rows, columns = np.indices(reliable.shape, np.float32)
+    terms = np.stack([np.ones_like(rows), rows, columns, rows * columns / rows.size], axis=-1)
+    samples, errors = terms[reliable][::7], row_error_px[reliable][::7]
+    kept = np.ones(len(errors), bool)
+    for _ in range(3):
+        fit = np.linalg.lstsq(samples[kept], errors[kept], rcond=None)[0]
+        misfit = np.abs(samples @ fit - errors)
+        kept = misfit <= 2.5 * np.median(misfit)
+    shift = terms @ fit
+    if np.abs(shift).mean() < 0.35:
+        return right
+    return cv2.remap(right, columns, rows + shift, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
+    count = 16 * -(-(most_px - least_px) // 16)
+    matcher = cv2.StereoSGBM.create(
+        minDisparity=least_px, numDisparities=count, blockSize=5, P1=600, P2=2400,
+        uniquenessRatio=8, speckleWindowSize=120, speckleRange=1, preFilterCap=31,
+        mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
+    )  # fmt: skip
+    # Without padding, OpenCV leaves a strip as wide as the search unmatched.
+    margin = count + abs(least_px)
+    padded = (np.pad(image, ((0, 0), (margin, margin), (0, 0)), mode="edge") for image in (view, other))
+    disparity = matcher.compute(*padded)[:, margin:-margin].astype(np.float32) / 16
+    # A false match on a blank surface would become a blob of thick fog. Flow is smooth there, so
+    # it vetoes whatever lies far behind it.
+    by_flow = -_flow(view, other)[..., 0]
+    doubtful = (disparity < least_px) | (disparity < by_flow - 2 - 0.25 * np.abs(by_flow))
+    return np.where(doubtful, np.nan, disparity)
+
+
+def _consistent(disparity_px: np.ndarray, other_px: np.ndarray, direction: int) -> np.ndarray:
+    """`disparity_px`, with NaN wherever the other view disagrees."""
+    width = disparity_px.shape[1]
+    target = np.round(np.arange(width) + direction * np.nan_to_num(disparity_px)).astype(int)
+    seen = np.take_along_axis(other_px, target.clip(0, width - 1), axis=1)
+    agrees = (np.abs(seen - disparity_px) <= 1) & (target >= 0) & (target < width)
+    return np.where(agrees, disparity_px, np.nan)
+
+
+def _complete(view: np.ndarray, disparity_px: np.ndarray, sky: np.ndarray, horizon_px: float) -> np.ndarray:
+    """Fill the holes, and move depth edges onto the picture's edges."""
+    disparity = np.where(sky, np.nan, disparity_px)
+    known = np.isfinite(disparity)
+    # A hole is mostly background that the other eye cannot see, so it takes the farther side.
+    behind = np.fmin(_carry_right(disparity), _carry_right(disparity[:, ::-1])[:, ::-1])
+    guide = cv2.GaussianBlur(view, (0, 0), 0.7).astype(np.float32) / 255
+    weight = np.where(known, 1, 0.02) * (np.isfinite(behind) & ~sky)
+    broad = smooth_within_edges(behind, weight, guide, reach_px=14, edge=0.3)
+    # Matches far from their surface's consensus are outliers, or foreground that has bled out.
+    weight = weight / (1 + np.nan_to_num(behind - broad) ** 2) ** 2
+    dense = smooth_within_edges(behind, weight, guide, reach_px=5, edge=0.25)
+    return cv2.medianBlur(np.where(sky, horizon_px, np.maximum(dense, horizon_px)).astype(np.float32), 3)
+
+
+def _carry_right(values: np.ndarray) -> np.ndarray:
+    """Replace each NaN with the nearest number to its left, where there is one."""
+    source = np.where(np.isfinite(values), np.arange(values.shape[1]), 0)
+    return np.take_along_axis(values, np.maximum.accumulate(source, axis=1), axis=1)

@@ -1,0 +1,52 @@
+"""The picture formats that unhaze reads and writes, and the ones that it turns away."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unhaze.core.errors import OutputError
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    loaders: tuple[str, ...]
+    saver: str
+    options: dict[str, Any]
+    dtypes: tuple[str, ...]  # deepest last
+    holds_alpha: bool = True
+
+
+PNG = Format("PNG", (".png",), ("pngload",), "pngsave", {"compression": 2, "filter": "up"}, ("uint8", "uint16"))
+JPEG = Format(
+    "JPEG", (".jpg", ".jpeg", ".jpe"), ("jpegload", "uhdrload"), "jpegsave", {"Q": 95, "subsample_mode": "off"}, ("uint8",), holds_alpha=False
+)
+TIFF = Format(
+    "TIFF", (".tif", ".tiff"), ("tiffload",), "tiffsave", {"compression": "deflate", "level": 2}, ("uint8", "uint16", "float32", "float64")
+)
+WEBP = Format("WebP", (".webp",), ("webpload",), "webpsave", {"lossless": True, "exact": True, "effort": 1}, ("uint8",))
+FORMATS = (PNG, JPEG, TIFF, WEBP)
+FORMAT_NAMES = "PNG, JPEG, TIFF or WebP"
+
+# Many of these would open as a TIFF or JPEG, but as a thumbnail or as half of the picture.
+ADVICE_BY_SUFFIX = {
+    **dict.fromkeys(
+        (".3fr", ".arw", ".cr2", ".cr3", ".dng", ".iiq", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"),
+        "raw files are not read; export a 16-bit TIFF",
+    ),
+    **dict.fromkeys((".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"), f"this format is not read; convert it to {FORMAT_NAMES}"),
+    **dict.fromkeys((".jps", ".mpo"), "packed stereo files are not read; save each eye as a file"),
+}
+_BY_SUFFIX = {suffix: format_ for format_ in FORMATS for suffix in format_.suffixes}
+
+
+def is_picture_name(path: Path) -> bool:
+    """True also for pictures that we refuse, so that a folder never drops one in silence."""
+    return path.suffix.lower() in _BY_SUFFIX or path.suffix.lower() in ADVICE_BY_SUFFIX
+
+
+def format_to_write(path: Path) -> Format:
+    if path.suffix.lower() not in _BY_SUFFIX:
+        raise OutputError(f"{path}: the extension must be that of {FORMAT_NAMES}")
+    return _BY_SUFFIX[path.suffix.lower()]

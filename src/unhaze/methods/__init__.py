@@ -1,0 +1,1 @@
+"""Dehazing methods behind one protocol."""

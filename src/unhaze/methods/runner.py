@@ -1,0 +1,36 @@
+"""Running an exported network in ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from unhaze.core.errors import InputError
+from unhaze.core.parallel import available_cores
+from unhaze.core.shipped import MODEL_VERSION
+
+# These networks are small: more threads than this only wait on each other.
+_MOST_THREADS = 4
+
+
+class Runner:
+    """One exported network. Threads may share it."""
+
+    def __init__(self, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(available_cores(), _MOST_THREADS)
+        options.log_severity_level = 4
+        # Idle workers would otherwise spin on the cores that the full-size pass needs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise InputError(f"{path}: cannot be loaded as an ONNX model") from error
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if metadata.get("unhaze_version") != MODEL_VERSION:
+            raise InputError(f"{path}: was not made by `unhaze export`, or by a newer one")
+        self.network: str = metadata["unhaze_network"]
+        self.view_shape = self._session.get_inputs()[0].shape[1:]
+
+    def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, inputs)

@@ -1,0 +1,214 @@
+"""The default network. It looks at small views and says how to dehaze the full-size ones.
+
+1. Each view is described by physical cues, and matched to its partner by row attention.
+2. A U-Net gives the airlight, a first optical depth and a cleaned disparity.
+3. The disparity is refined to a fraction of a pixel, and one density is fitted to both views.
+4. A local correction takes over where matching is unsure, fog is uneven or there is one view.
+
+There is no batch norm: haze is read from absolute contrast, which batch statistics discard.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unhaze.nn import parallax
+
+WORKING_SIZE = (192, 512)
+# Working pixels a cell of the finest feature map.
+CELL = (2, 4)
+MATCH_CELL_WIDTH = 2 * CELL[1]
+
+
+class Estimate(NamedTuple):
+    """The first three fields are what inference uses; the rest are there to be supervised."""
+
+    # N x 5 x h x w. Channel c of a pixel I is divided by k0 + (k1, k2, k3) . I + k4 I[c].
+    coefficients: Tensor
+    transmission: Tensor
+    airlight: Tensor
+    haze_logit: Tensor
+    early_transmissions: Tensor
+    offsets_px: Tensor
+    match_logits: Tensor
+
+
+def conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation)
+    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+    return nn.Sequential(layer, nn.ReLU())
+
+
+def head(inputs: int, outputs: int, size: int = 1) -> nn.Conv2d:
+    """A linear layer that starts out nearly silent."""
+    layer = nn.Conv2d(inputs, outputs, size, padding=size // 2)
+    with torch.no_grad():
+        for parameter in layer.parameters():
+            parameter.mul_(0.1)
+    return layer
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.first = conv(width, width, dilation=dilation)
+        self.second = head(width, width, 3)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return F.relu(features + self.second(self.first(features)))
+
+
+class Rise(nn.Module):
+    """Doubles coarse features in size and merges them with the finer ones."""
+
+    def __init__(self, coarse: int, fine: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(coarse, fine, 1)
+        self.merge = conv(fine, fine)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.merge(fine + F.interpolate(self.narrow(coarse), scale_factor=2, mode="bilinear"))
+
+
+def read_cues(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Mean colour and haze cues a cell, and a texture to match on that fog does not fade."""
+    red, green, blue = views.split(1, 1)
+    rows = F.avg_pool2d(views, (CELL[0], 1))
+    grey = rows.mean(1, keepdim=True)
+    padded = F.pad(grey, (4, 4, 0, 0), mode="replicate")
+    detail = F.avg_pool2d(padded[..., 3:-3], (1, 3), 1) - F.avg_pool2d(padded, (1, 9), 1)
+    contrast = F.avg_pool2d(detail.abs(), (1, CELL[1]))
+    scale = F.interpolate(parallax.local_mean(contrast) + 0.002, scale_factor=(1, CELL[1]), mode="bilinear")
+    darkest = -F.max_pool2d(-torch.minimum(torch.minimum(red, green), blue), CELL)
+    brightest = F.max_pool2d(torch.maximum(torch.maximum(red, green), blue), CELL)
+    cues = [darkest * 4 - 2, brightest * 4 - 2, (darkest + 0.02).log() + 1, (contrast + 0.001).log() + 5]
+    return F.avg_pool2d(rows, (1, CELL[1])), torch.cat(cues, 1), detail / scale
+
+
+class AutoNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Conv2d(3, 16, CELL, CELL)
+        self.cue_stem = nn.Conv2d(4, 16, 1)
+        self.fine = conv(16, 16)
+        self.middle = conv(16, 32, 2)
+
+        self.describe = nn.Sequential(
+            nn.Conv2d(1, 16, (3, 8), (1, 4), (1, 2)), nn.ReLU(), conv(16, 32, 2)
+        )
+        self.describe_colour = head(32, 32)
+        self.key = nn.Conv2d(32, 32, 3, padding=1)
+        self.take_match = nn.Conv2d(6, 32, 1)
+
+        self.encoders = nn.ModuleList(
+            [
+                conv(32, 32),
+                nn.Sequential(conv(32, 48, 2), Residual(48)),
+                nn.Sequential(conv(48, 80, 2), Residual(80)),
+                nn.Sequential(conv(80, 96, 2), Residual(96)),
+            ]
+        )
+        self.summarise = nn.Sequential(nn.Linear(2 * 96, 128), nn.ReLU(), nn.Linear(128, 96), nn.ReLU())
+        self.spread = nn.Linear(96, 96)
+        self.decoders = nn.ModuleList([Rise(96, 80), Rise(80, 48), Rise(48, 32)])
+        self.first_maps = head(32, 5)
+        self.globals = nn.Sequential(nn.Linear(96 + 6, 64), nn.ReLU(), nn.Linear(64, 5))
+
+        self.take_alignment = nn.Conv2d(3, 32, 3, padding=1)
+        self.fit_maps = head(32, 3)
+        self.fit = parallax.DensityFit(96)
+
+        self.take_fit = nn.Conv2d(8, 32, 1)
+        self.widen = nn.Sequential(conv(32, 48, 2), Residual(48, dilation=2))
+        self.correct = Rise(48, 32)
+        self.corrected_maps = head(32, 2)
+        self.finish = Rise(32, 16)
+        self.last_maps = head(16, 12, 3)
+
+    def forward(self, views: Tensor, partner: Tensor) -> Estimate:
+        """`views` is N x 3 x 192 x 512 in [0, 1]; of two partners, the first is the left eye."""
+        order = torch.arange(views.shape[0], device=views.device)
+        side = (order - partner).to(views.dtype).sign().view(-1, 1, 1, 1)
+
+        colour, cues, texture = read_cues(views)
+        fine = self.fine(F.relu(self.stem(views * 4 - 2) + self.cue_stem(cues)))
+        middle = self.middle(fine)
+
+        keys = self.key(self.describe(texture) + self.describe_colour(middle))
+        match_logits = parallax.attend_along_rows(keys, partner)
+        offset, sharpness = parallax.expected_offset(match_logits)
+        matched = offset * side * MATCH_CELL_WIDTH
+        vote = sharpness * sharpness
+        smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-6)
+        height = torch.linspace(-1, 1, middle.shape[2], device=views.device).view(-1, 1)
+        everywhere = torch.ones_like(matched)
+        match = [_squash(matched), _squash(smoothed), smoothed / 32, sharpness * side.abs() * 2, side * everywhere, height * everywhere]
+
+        features, context = self._u_net(middle + self.take_match(torch.cat(match, 1).detach()), partner)
+        depth, keep, nudge, airlight_vote, _ = self.first_maps(features).split(1, 1)
+        depth = F.softplus(depth * 2 - 1)
+        cleaned = smoothed + keep.sigmoid() * (matched - smoothed) + nudge * 4
+        cell_colour = F.avg_pool2d(colour, 2)
+        airlight, haze_logit = self._globals(cell_colour, airlight_vote, context, partner)
+
+        aligned, evidence = parallax.align(texture, partner, (cleaned * side).detach(), (2, MATCH_CELL_WIDTH))
+        features = F.relu(features + self.take_alignment(evidence))
+        accept, nudge, trust = self.fit_maps(features).split(1, 1)
+        disparity = cleaned + (accept + 1).sigmoid() * (aligned * side - cleaned) + nudge
+        fitted = self.fit(disparity, depth, trust * 2 - depth.detach() * 2, context, partner)
+
+        veiled = cell_colour / airlight.clamp(min=0.1)
+        darkest = (F.max_pool2d(-cues[:, :1], 2) - 2) / (4 * airlight.mean(1, keepdim=True).clamp(min=0.1))
+        early = torch.cat([-depth, -fitted], 1).exp()
+        clues = [early * 4 - 2, (fitted - depth).clamp(-1, 1) * 2, veiled * 3 - 2, darkest * 3 + 1.5, _squash(disparity)]
+        features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
+        features = self.correct(self.widen(features), features)
+        blend, nudge = self.corrected_maps(features).split(1, 1)
+        base = (-(depth + blend.sigmoid() * (fitted - depth) + nudge)).clamp(max=0.5).exp()
+
+        maps = self.last_maps(self.finish(features, fine))
+        coefficients, transmission = _assemble(maps, base, colour, haze_logit.sigmoid())
+        offsets = torch.cat([matched, cleaned, disparity], 1) * side
+        return Estimate(coefficients, transmission, airlight, haze_logit, torch.cat([early, base], 1), offsets, match_logits)
+
+    def _u_net(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
+        """Decoded features, and one vector that describes the whole pair."""
+        skips = []
+        for encoder in self.encoders:
+            features = encoder(features)
+            skips.append(features)
+        cells = skips.pop().flatten(2)
+        context = self.summarise(parallax.shared(torch.cat([cells.mean(2), cells.amax(2)], 1), partner))
+        features = features + self.spread(context)[..., None, None]
+        for decoder in self.decoders:
+            features = decoder(features, skips.pop())
+        return features, context
+
+    def _globals(self, colour: Tensor, vote: Tensor, context: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
+        """The airlight, from the cells that show it best, and whether there is any haze."""
+        colours = colour.flatten(2)
+        seen = parallax.shared((colours @ (vote * 4).flatten(2).softmax(-1).transpose(1, 2))[..., 0], partner)
+        brightest = parallax.shared(colours.amax(2), partner)
+        answer = self.globals(torch.cat([context, seen * 4 - 3, brightest * 4 - 3], 1))[..., None, None]
+        correction, doubt, haze_logit = answer.split([3, 1, 1], 1)
+        return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
+
+
+def _squash(disparity_px: Tensor) -> Tensor:
+    """Spreads out the small disparities, where fog changes fastest."""
+    return disparity_px / (disparity_px.abs() + 6) * 3
+
+
+def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple[Tensor, Tensor]:
+    """Coefficients and transmission at twice the width of `maps`, which holds two columns a cell."""
+    maps = maps.unflatten(1, (6, 2)).permute(0, 1, 3, 4, 2).flatten(3)
+    detail, spare, slopes, curve = maps.split([1, 1, 3, 1], 1)
+    colour = F.interpolate(colour, scale_factor=(1, 2), mode="bilinear")
+    transmission = F.interpolate(base, scale_factor=(2, 4), mode="bilinear") + detail * 0.5
+    # `spare` lets opaque fog be left alone while its transmission is still reported as low.
+    level = transmission + spare * 0.5 - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
+    # A little overshoot lets the verdict "clear" be exact.
+    haze = (haze * 1.1 - 0.05).clamp(0, 1)
+    return torch.cat([1 + (level - 1) * haze, slopes * haze, curve * haze], 1), 1 + (transmission - 1) * haze

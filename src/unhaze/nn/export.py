@@ -1,0 +1,44 @@
+"""Writing a network as an ONNX file, which runs without torch."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from unhaze.core.shipped import MODEL_VERSION
+from unhaze.io.atomic import replacing
+from unhaze.nn.auto import WORKING_SIZE, AutoNet
+
+
+class _ForInference(nn.Module):
+    """Drops the outputs that only training uses."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return self.network(*inputs)[:3]
+
+
+def export_onnx(network: nn.Module, path: Path) -> None:
+    free = torch.export.Dim.DYNAMIC
+    inputs = {"views": torch.rand(2, 3, *WORKING_SIZE), "partner": torch.tensor([1, 0])}
+    name, free_axes, first_output = "auto", ({0: free}, {0: free}), "coefficients"
+    program = torch.onnx.export(
+        _ForInference(network).eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=[first_output, "transmission", "airlight"],
+        dynamic_shapes=(free_axes,),
+        opset_version=18,
+        verbose=False,
+    )
+    assert program is not None
+    # The exporter notes each node's source lines, with the paths of the machine that it ran on.
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
+    program.model.graph.metadata_props.clear()
+    program.model.metadata_props.update(unhaze_version=MODEL_VERSION, unhaze_network=name)
+    with replacing(path) as temporary:
+        temporary.write_bytes(program.model_proto.SerializeToString())

@@ -1,0 +1,105 @@
+"""What each network is trained to do."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unhaze.core.scattering import LEAST_TRANSMISSION, pixel_transmission, unveil
+from unhaze.nn.auto import MATCH_CELL_WIDTH, Estimate
+from unhaze.nn.bidnet import Prediction
+
+
+class Batch(NamedTuple):
+    """A flat list of N views, left and right in turn."""
+
+    hazy: Tensor
+    partner: Tensor
+    target: Tensor
+    transmission: Tensor
+    airlight: Tensor
+    offset_px: Tensor
+
+
+def restore(estimate: Estimate, hazy: Tensor) -> tuple[Tensor, Tensor]:
+    """The dehazed views, and the transmission that was applied to each channel."""
+    coefficients = F.interpolate(estimate.coefficients, hazy.shape[-2:], mode="bilinear")
+    level, *slopes, curve = coefficients.split(1, 1)
+    free = pixel_transmission(level, slopes, hazy.split(1, 1)) + curve * hazy
+    # A little gradient passes the bounds, so that a pixel beyond them can come back.
+    bounded = free.clamp(LEAST_TRANSMISSION, 1)
+    beyond = free - bounded
+    applied = bounded + 0.05 * (beyond - beyond.detach())
+    return unveil(hazy, applied, estimate.airlight), applied
+
+
+def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
+    restored, applied = restore(estimate, batch.hazy)
+    error = 2 * F.huber_loss(restored, batch.target, reduction="none", delta=0.2).mean((1, 2, 3))
+    # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
+    picture = (error + 3e-4).log().mean() / 2
+    # Amplifying opaque fog only brings out noise and banding, which small views hardly show.
+    is_opaque = batch.transmission < 0.03
+    sky = (F.relu(0.6 - applied.mean(1, keepdim=True)) * is_opaque).mean()
+
+    is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
+    haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
+    airlight = ((estimate.airlight - batch.airlight).abs() * is_hazy).mean()
+    transmission = sum(
+        (maps - _shrink_like(batch.transmission, maps)).abs().mean()
+        for maps in (estimate.transmission, estimate.early_transmissions)
+    )
+    return picture + 2 * sky + 0.3 * haze + 3 * airlight + 2 * transmission + 0.3 * _matching_loss(estimate, batch)
+
+
+def _matching_loss(estimate: Estimate, batch: Batch) -> Tensor:
+    offset_px = _shrink_like(batch.offset_px, estimate.offsets_px)
+    is_paired = batch.partner != torch.arange(len(batch.partner), device=offset_px.device)
+    is_visible = _shrink_like(batch.transmission, offset_px) > 0.04
+    weight = is_visible * is_paired.view(-1, 1, 1, 1)
+    regression = ((estimate.offsets_px - offset_px).abs() * 3).log1p().mean(1, keepdim=True)
+
+    columns = torch.arange(offset_px.shape[-1], device=offset_px.device)
+    match = (columns + offset_px[:, 0] / MATCH_CELL_WIDTH)[..., None]
+    wanted = F.relu(1 - (columns - match).abs())
+    attention = -(wanted * estimate.match_logits.log_softmax(-1)).sum(-1)[:, None]
+    return ((regression + attention / 2) * weight).mean()
+
+
+def _shrink_like(maps: Tensor, other: Tensor) -> Tensor:
+    return F.avg_pool2d(maps, (maps.shape[2] // other.shape[2], maps.shape[3] // other.shape[3]))
+
+
+class Vgg16Features(nn.Module):
+    """VGG16 up to the ReLU after conv3_3, with the layer names of its published weights."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for widths in ((3, 64, 64), (64, 128, 128), (128, 256, 256, 256)):
+            for inputs, outputs in zip(widths, widths[1:], strict=False):
+                layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU()]
+            layers.append(nn.MaxPool2d(2))
+        self.features = nn.Sequential(*layers[:-1]).requires_grad_(False)
+        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), persistent=False)
+        self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.features((images - self.mean) / self.deviation).float()
+
+
+def bidnet_loss(prediction: Prediction, batch: Batch, *, scored: slice, vgg: Vgg16Features | None, perceptual_weight: float) -> Tensor:
+    """Equations 6 to 10 of the paper, over the views that `scored` selects."""
+    target, transmission = batch.target[scored], batch.transmission[scored]
+    pairs = [(prediction.clear, target), (prediction.inverted, target), (prediction.transmission, transmission)]
+    if prediction.coarse_transmission is not prediction.transmission:
+        pairs.append((prediction.coarse_transmission, transmission))
+    per_view = sum(F.mse_loss(estimate[scored], truth) for estimate, truth in pairs)
+    if vgg is not None:
+        per_view = per_view + perceptual_weight * F.mse_loss(vgg(prediction.clear[scored]), vgg(target))
+    views_a_pair = 2 * len(target) / len(batch.target)
+    return views_a_pair * per_view + F.mse_loss(prediction.airlight, batch.airlight[:, :1])

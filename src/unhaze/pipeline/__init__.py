@@ -1,0 +1,1 @@
+"""Whole jobs: arrays, files and folders."""

@@ -1,0 +1,1 @@
+"""The corpus, fog on the fly, and the training loop."""

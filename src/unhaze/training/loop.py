@@ -1,0 +1,158 @@
+"""The training loop. It needs only torch, NumPy, safetensors and a prepared run folder."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, astuple, dataclass, fields
+
+import torch
+from torch import Tensor
+
+from unhaze.core.errors import InputError
+from unhaze.core.shipped import shipped_file
+from unhaze.io.atomic import replacing
+from unhaze.nn.stored import read_tensors, write_tensors
+from unhaze.nn.weights import load_network, save_weights
+from unhaze.training.corpus import Scene, read_corpus
+from unhaze.training.dice import Dice
+from unhaze.training.optimiser import Optimiser
+from unhaze.training.recipe import Recipe, RunFolder
+from unhaze.training.scenes import SceneBank
+from unhaze.training.tasks import make_task
+
+KIND, VERSION = "checkpoint", 1
+CHECKPOINT_EVERY_S = 30.0
+HELD_OUT_ONE_IN = 25
+
+
+@dataclass(frozen=True)
+class Point:
+    """One row of the curves."""
+
+    step: int
+    seconds: float
+    loss: float
+    held_out_psnr: float
+
+
+class Trainer:
+    """A run, picked up from its checkpoint if it has one."""
+
+    def __init__(self, run: RunFolder) -> None:
+        self.run, self.recipe = run, Recipe.load(run.recipe)
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.bank, self.held_out = (
+            SceneBank(scenes, self.recipe.corpus_size, self.device) for scenes in split(read_corpus(run.corpus))
+        )
+        torch.manual_seed(self.recipe.seed)
+        self.task = make_task(self.recipe, run, self.device)
+        self.optimiser = Optimiser(self.task.network, muon=self.recipe.optimiser == "muon")
+        self.curves: list[Point] = []
+        if run.checkpoint.exists():
+            self._resume()
+        elif self.recipe.start == "shipped":
+            shipped = load_network(shipped_file(self.recipe.network, ".safetensors"))
+            self.task.network.load_state_dict(shipped.state_dict())
+        self.step = self.curves[-1].step if self.curves else 0
+
+    def train(self, *, most_seconds: float = float("inf")) -> Iterator[int]:
+        """Yield the step number after each step. Running out of time leaves a checkpoint."""
+        take_step = self._take_step
+        if self.device.type == "cuda":
+            torch.set_float32_matmul_precision("high")
+            torch.backends.cudnn.benchmark = True
+            take_step = _replayed(take_step)
+        started = saved = time.monotonic()
+        total, count = torch.zeros((), device=self.device), 0
+        while self.step < self.recipe.steps:
+            # Seeding each step makes a resumed run draw what an unbroken one would.
+            torch.manual_seed(zlib.crc32(f"{self.recipe.seed}/{self.step}".encode()))
+            self.optimiser.learning_rate.fill_(learning_rate(self.recipe, self.step))
+            total += take_step()
+            self.step, count = self.step + 1, count + 1
+            now = time.monotonic()
+            is_last = self.step == self.recipe.steps or now - started > most_seconds
+            if is_last or now - saved > CHECKPOINT_EVERY_S:
+                loss = float(total) / count
+                seconds = time.monotonic() - saved + (self.curves[-1].seconds if self.curves else 0)
+                self.curves.append(Point(self.step, round(seconds, 1), round(loss, 5), round(self._score(), 3)))
+                self._save()
+                total, count, saved = total.zero_(), 0, time.monotonic()
+            yield self.step
+            if is_last:
+                return
+
+    def _take_step(self) -> Tensor:
+        loss = self.task.loss(self.task.draw(self.bank, Dice(self.recipe.batch_pairs, self.device)))
+        self.optimiser.step(loss)
+        return loss.detach()
+
+    @torch.no_grad()
+    def _score(self) -> float:
+        """Mean PSNR of the foggy left views of held-out scenes, under the same fog each time."""
+        torch.manual_seed(0)
+        self.task.network.eval()
+        scores = []
+        for _ in range(8 if self.device.type == "cuda" else 2):
+            batch = self.task.draw(self.held_out, Dice(self.recipe.batch_pairs, self.device))
+            error = (self.task.dehaze(batch).clamp(0, 1) - batch.target).square().mean(1, keepdim=True)
+            scored = (batch.transmission >= 0.1) & (batch.transmission.amin((2, 3), keepdim=True) < 1)
+            scores.append(-10 * ((error * scored).sum((1, 2, 3)) / scored.sum((1, 2, 3)))[::2].log10())
+        self.task.network.train()
+        return float(torch.cat(scores).nanmean())
+
+    def _state(self) -> dict[str, Tensor]:
+        return self.task.network.state_dict() | self.optimiser.state()
+
+    def _save(self) -> None:
+        recipe, rows = asdict(self.recipe), [astuple(point) for point in self.curves]
+        save_weights(self.task.network, self.run.weights, recipe, self.step)
+        table = [[field.name for field in fields(Point)], *rows]
+        with replacing(self.run.curves) as temporary:
+            temporary.write_text("".join(",".join(map(str, row)) + "\n" for row in table))
+        # Last, so that a kill never leaves a finished run with stale weights.
+        write_tensors(self.run.checkpoint, self._state(), KIND, VERSION, {"recipe": recipe, "curves": rows})
+
+    def _resume(self) -> None:
+        tensors, header = read_tensors(self.run.checkpoint, KIND, VERSION)
+        state = self._state()
+        if Recipe(**header["recipe"]) != self.recipe or tensors.keys() != state.keys():
+            raise InputError(f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}")
+        for name, tensor in state.items():
+            tensor.copy_(tensors[name])
+        self.curves = [Point(*row) for row in header["curves"]]
+
+
+def split(scenes: list[Scene]) -> tuple[list[Scene], list[Scene]]:
+    """Scenes to train on and scenes held out. A lone scene has to serve as both."""
+    ordered = sorted(scenes, key=lambda scene: zlib.crc32(scene.name.encode(errors="replace")))
+    count = max(1, len(ordered) // HELD_OUT_ONE_IN)
+    return ordered[count:] or ordered, ordered[:count]
+
+
+def learning_rate(recipe: Recipe, step: int) -> float:
+    if recipe.schedule == "thirds":
+        return recipe.learning_rate * 0.1 ** (3 * step // recipe.steps)
+    warm_up = (step + 1) / min(200, 1 + recipe.steps // 20)
+    return recipe.learning_rate * min(1, warm_up, (1 - step / recipe.steps) / 0.8)
+
+
+def _replayed(take_step: Callable[[], Tensor]) -> Callable[[], Tensor]:
+    """`take_step` as a CUDA graph: a small network otherwise waits on its kernel launches."""
+
+    def steps() -> Iterator[Tensor]:
+        stream = torch.cuda.Stream()
+        for _ in range(3):
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                loss = take_step()
+            torch.cuda.synchronize()
+            yield loss
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            loss = take_step()
+        while True:
+            graph.replay()
+            yield loss
+
+    return steps().__next__

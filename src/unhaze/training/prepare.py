@@ -1,0 +1,87 @@
+"""From folders of clear pictures to the scenes of a corpus."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from unhaze.core.errors import InputError
+from unhaze.core.images import check_same_size, to_rgb8
+from unhaze.geometry.invented import invent_nearness
+from unhaze.geometry.matching import match_pair
+from unhaze.geometry.sky import find_sky
+from unhaze.io.folders import eye_of, list_pictures, pair_by_name
+from unhaze.io.images import read_picture
+from unhaze.training.corpus import Scene
+
+MATCHING_SIDE_PX = 1024
+LEAST_SIDE_PX = 64
+# A photograph with a pale dark channel and no true blacks has haze of its own, or looks it.
+# As "clear" truth, it would teach the network to leave real haze in.
+PALE_DARK_CHANNEL, PALE_BLACK = 0.27, 0.12
+
+_DEPTH_MAP_NAME = re.compile(r"(?<![a-z])(disp(arity|[lr])?|depth)\d?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    paths: tuple[Path, ...]
+
+
+def find_sources(folders: Sequence[Path]) -> list[Source]:
+    """Pairs (`7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`) and photographs.
+
+    Depth and disparity maps that lie among them, such as `7_disp.png`, are passed over.
+    """
+    sources = []
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder")
+        names = [path.relative_to(folder) for path in list_pictures(folder) if not _DEPTH_MAP_NAME.search(path.stem)]
+        if not names:
+            raise InputError(f"{folder}: holds no pictures")
+        pairs, _ = pair_by_name(*([name for name in names if eye_of(name) == eye] for eye in "lr"))
+        paired = {name for pair in pairs for name in pair}
+        groups: list[tuple[Path, ...]] = [*pairs, *((name,) for name in names if name not in paired)]
+        label = folder.resolve().name
+        sources += [Source(f"{label}/{group[0].as_posix()}", tuple(folder / name for name in group)) for group in groups]
+    return sources
+
+
+def prepare_scene(source: Source, size: tuple[int, int]) -> Scene | None:
+    """The scene, no larger than `size` (height, width); None for a photograph that is hazy."""
+    views = [read_picture(path).pixels for path in source.paths]
+    check_same_size(views[0], views[-1], " and ".join(map(str, source.paths)))
+    scale = min(1, MATCHING_SIDE_PX / max(views[0].shape[:2]))
+    if min(views[0].shape[:2]) * scale < LEAST_SIDE_PX:
+        raise InputError(f"{source.paths[0]}: is too small or too narrow to train on")
+    views = [cv2.resize(to_rgb8(view), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for view in views]
+
+    if len(views) == 2 and (pair := match_pair(*views)):
+        views, disparity = list(pair.views), pair.disparity_px / views[0].shape[1]
+    elif _has_haze(views[0]):
+        return None
+    else:
+        rng = np.random.default_rng(zlib.crc32(source.name.encode(errors="replace")))
+        views, disparity = views[:1], invent_nearness(views[0], rng)[None]
+
+    height, width = (min(most, side // 16 * 16) for most, side in zip(size, views[0].shape, strict=False))
+    small, maps = (
+        np.stack([cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in planes])
+        for planes in (views, disparity)
+    )
+    return Scene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps)
+
+
+def _has_haze(image: np.ndarray) -> bool:
+    side = max(image.shape) // 25
+    dark_channel = cv2.erode(image.min(2), np.ones((side, side), np.uint8))[~find_sky(image)]
+    if dark_channel.size == 0:
+        return True
+    black, typical = np.percentile(dark_channel, [5, 60]) / 255
+    return bool(black > PALE_BLACK and typical > PALE_DARK_CHANNEL)

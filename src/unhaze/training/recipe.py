@@ -1,0 +1,86 @@
+"""The settings of a training run, and where its files lie."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from unhaze.core.errors import InputError
+from unhaze.io.atomic import replacing
+
+VERSION = 1
+CHOICES = {
+    "network": ("auto", "bidnet"),
+    "start": ("shipped", "scratch"),
+    "optimiser": ("muon", "adam"),
+    "schedule": ("linear", "thirds"),
+    "ablation": ("none", "concatenation", "no-refinement", "no-perceptual", "left-only", "left-twice"),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults fine-tune the shipped default model."""
+
+    network: str = "auto"
+    start: str = "shipped"
+    steps: int = 2000
+    batch_pairs: int = 8
+    optimiser: str = "muon"
+    learning_rate: float = 0.0002
+    schedule: str = "linear"
+    seed: int = 0
+    ablation: str = "none"
+    corpus_height: int = 256
+    corpus_width: int = 640
+    corpus_megabytes: float = 50.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if name in CHOICES:
+                if value not in CHOICES[name]:
+                    raise InputError(f"{name} is {value!r}; choose from {', '.join(CHOICES[name])}")
+                continue
+            least = 0 if name == "seed" else 64 if name in ("corpus_height", "corpus_width") else 1e-12
+            if type(value) not in (int, field.type) or not least <= value < 2**31:
+                kind = "whole number" if field.type is int else "number"
+                raise InputError(f"{name} is {value!r}; it must be a {kind}, at least {least:g}")
+        if self.corpus_height % 16 or self.corpus_width % 16:
+            raise InputError("corpus_height and corpus_width must be multiples of 16")
+        if self.network != "bidnet" and self.ablation != "none":
+            raise InputError("only bidnet has ablations")
+
+    @property
+    def corpus_size(self) -> tuple[int, int]:
+        return self.corpus_height, self.corpus_width
+
+    @classmethod
+    def load(cls, path: Path) -> "Recipe":
+        try:
+            settings: Any = json.loads(path.read_bytes())
+            if not isinstance(settings, dict):
+                raise InputError("a recipe is a JSON object")
+            if settings.pop("version", VERSION) != VERSION:
+                raise InputError("its format is newer than this unhaze reads")
+            if unknown := settings.keys() - {field.name for field in fields(cls)}:
+                raise InputError(f"unknown setting {min(unknown)!r}")
+            return cls(**settings)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps({"version": VERSION, **asdict(self)}, indent=2) + "\n")
+
+
+class RunFolder:
+    def __init__(self, folder: Path) -> None:
+        self.recipe = folder / "recipe.json"
+        self.corpus = folder / "corpus.safetensors"
+        self.vgg = folder / "vgg16.safetensors"
+        self.checkpoint = folder / "checkpoint.safetensors"
+        self.weights = folder / "weights.safetensors"
+        self.curves = folder / "curves.csv"
+        self.plot = folder / "curves.png"
+        self.model = folder / "model.onnx"
