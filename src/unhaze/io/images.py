@@ -1,16 +1,142 @@
 """Picture files in and out, with their depth and metadata whole."""
 
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyvips
 
+from unhaze.core.errors import InputError, OutputError
+from unhaze.core.images import check_image, check_pixel_count, white_level, with_channel_axis
+from unhaze.io import metadata
+from unhaze.io.atomic import replacing
+from unhaze.io.formats import ADVICE_BY_SUFFIX, FORMAT_NAMES, FORMATS, PNG, TIFF, Format, format_to_write
+
+# Each file is read once, so libvips's cache would only keep whole pictures in memory.
+pyvips.cache_set_max(0)
+
+_GREY_OR_RGB = ("b-w", "grey16", "srgb", "rgb", "rgb16", "scrgb")
+
 
 @dataclass(frozen=True)
 class Picture:
-    pixels: np.ndarray
+    path: Path
+    format: Format
+    pixels: np.ndarray  # upright
+    header: pyvips.Image  # carries the metadata
+    was_rotated: bool
 
 
 def read_picture(path: Path) -> Picture:
-    return Picture(pyvips.Image.new_from_file(str(path)).numpy())
+    """Read a file by its content, whatever its extension says."""
+    if advice := ADVICE_BY_SUFFIX.get(path.suffix.lower()):
+        raise InputError(f"{path}: {advice}")
+    try:
+        # A descriptor, because libvips would read brackets in a file name as options.
+        with path.open("rb", buffering=0) as file:
+            picture = _decode(file, path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except pyvips.Error as error:
+        raise InputError(f"{path}: is truncated, damaged, or not {FORMAT_NAMES} ({_cause(error)})") from error
+    check_image(picture.pixels, str(path))
+    return picture
+
+
+def _decode(file: BinaryIO, path: Path) -> Picture:
+    source = pyvips.Source.new_from_descriptor(file.fileno())
+    image = pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
+    loader = image.get("vips-loader").partition("_")[0]
+    format_ = next((format_ for format_ in FORMATS if loader in format_.loaders), None)
+    if format_ is None:
+        raise InputError(f"{path}: is not {FORMAT_NAMES}; convert it to one of those")
+    check_pixel_count(image.width, image.height, str(path))
+    if image.interpretation not in _GREY_OR_RGB:
+        raise InputError(f"{path}: is {image.interpretation.upper()}; convert it to RGB")
+    if image.get_n_pages() > 1:
+        raise InputError(f"{path}: holds {image.get_n_pages()} pages or frames; save each as a file")
+
+    was_rotated = bool(image.get_typeof("orientation")) and image.get("orientation") != 1
+    upright = metadata.refreshed(image.copy_memory().autorot() if was_rotated else image)
+    pixels = upright.numpy().reshape(upright.height, upright.width, upright.bands)
+    # Only the metadata is kept, on an image of one pixel, so that the decoder's memory is freed.
+    header = _with_metadata(pyvips.Image.black(1, 1), upright)
+    if format_ is TIFF:
+        file.seek(0)
+        if exif := metadata.descriptive_exif(file):
+            header.set_type(pyvips.GValue.blob_type, "exif-data", exif)
+    return Picture(path, format_, pixels, header, was_rotated)
+
+
+def write_picture(path: Path, pixels: np.ndarray, *, like: Picture | None = None) -> str | None:
+    """Write `pixels` with the metadata of `like`. Returns a notice if the format loses depth."""
+    format_ = format_to_write(path)
+    if like and like.format is format_ and not like.was_rotated and np.array_equal(pixels[0], like.pixels[0]) and np.array_equal(pixels, like.pixels):
+        # Coding a JPEG again would change pixels that dehazing did not.
+        with replacing(path) as temporary:
+            shutil.copyfile(like.path, temporary)
+        return None
+
+    pixels, notice = _fit(with_channel_axis(pixels), format_, path)
+    image = pyvips.Image.new_from_array(pixels)
+    grey, colour = ("grey16", "rgb16") if pixels.dtype == np.uint16 else ("b-w", "scrgb" if pixels.dtype.kind == "f" else "srgb")
+    image = image.copy(interpretation=grey if image.bands < 3 else colour)
+    try:
+        with replacing(path) as temporary:
+            _encode(_with_metadata(image, like.header) if like else image, format_, temporary)
+    except pyvips.Error as error:
+        raise OutputError(f"{path}: cannot be written: {_cause(error)}") from error
+    return notice
+
+
+def _fit(pixels: np.ndarray, format_: Format, path: Path) -> tuple[np.ndarray, str | None]:
+    """`pixels` in a form that the format holds, and a notice if something was lost."""
+    white = white_level(pixels.dtype)
+    if pixels.shape[2] % 2 == 0 and not format_.holds_alpha:
+        if pixels[..., -1].min() < white:
+            raise OutputError(f"{path}: {format_.name} cannot hold transparency; write PNG or TIFF")
+        pixels = pixels[..., :-1]
+    if pixels.dtype.name in format_.dtypes:
+        return pixels, None
+    dtype = np.dtype(format_.dtypes[-1])
+    scaled = pyvips.Image.new_from_array(pixels) * (white_level(dtype) / white) + 0.5
+    fitted = scaled.cast("uchar" if dtype == np.uint8 else "ushort").numpy().reshape(pixels.shape)
+    return fitted, f"{path}: reduced to {8 * dtype.itemsize} bits, the most that {format_.name} holds"
+
+
+def _encode(image: pyvips.Image, format_: Format, path: Path) -> None:
+    exif, xmp = metadata.blob(image, "exif-data"), metadata.blob(image, "xmp-data")
+    if format_ is TIFF and exif:
+        extra, add_to_copy = exif, metadata.copy_tiff_with_exif
+    elif format_ is PNG and xmp:
+        extra, add_to_copy = xmp, metadata.copy_png_with_xmp
+        image.remove("xmp-data")
+    else:
+        with path.open("w+b") as file:
+            _save(image, format_, file)
+        return
+    with tempfile.TemporaryFile(dir=path.parent) as plain:
+        _save(image, format_, plain)
+        plain.seek(0)
+        add_to_copy(plain, extra, path)
+
+
+def _save(image: pyvips.Image, format_: Format, file: BinaryIO) -> None:
+    target = pyvips.Target.new_to_descriptor(file.fileno())
+    getattr(image, f"{format_.saver}_target")(target, **format_.options)
+
+
+def _with_metadata(image: pyvips.Image, source: pyvips.Image) -> pyvips.Image:
+    image = image.copy(xres=source.xres, yres=source.yres)
+    for name in source.get_fields():
+        if name.startswith(("exif-", "xmp-", "iptc-", "icc-", "photoshop-", "png-comment-", "cicp-", "resolution-unit")):
+            image.set_type(source.get_typeof(name), name, source.get(name))
+    return image
+
+
+def _cause(error: pyvips.Error) -> str:
+    """The first line of libvips's account, without the name of the function that failed."""
+    return (error.detail.strip() or error.message).splitlines()[0].split(": ")[-1]

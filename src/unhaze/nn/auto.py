@@ -19,7 +19,6 @@ from unhaze.nn import parallax
 WORKING_SIZE = (192, 512)
 # Working pixels a cell of the finest feature map.
 CELL = (2, 4)
-MATCH_CELL_WIDTH = 2 * CELL[1]
 
 
 class Estimate(NamedTuple):
@@ -35,7 +34,7 @@ class Estimate(NamedTuple):
     match_logits: Tensor
 
 
-def conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+def conv(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
     return nn.Sequential(layer, nn.ReLU())
@@ -95,11 +94,11 @@ class AutoNet(nn.Module):
         self.fine = conv(16, 16)
         self.middle = conv(16, 32, 2)
 
-        self.describe = nn.Sequential(
-            nn.Conv2d(1, 16, (3, 8), (1, 4), (1, 2)), nn.ReLU(), conv(16, 32, 2)
-        )
-        self.describe_colour = head(32, 32)
-        self.key = nn.Conv2d(32, 32, 3, padding=1)
+        self.describe_texture = nn.Conv2d(1, 16, (3, 8), (1, 4), (1, 2))
+        nn.init.kaiming_normal_(self.describe_texture.weight, nonlinearity="relu")
+        self.describe_colour = nn.Conv2d(16, 16, 1)
+        self.key = nn.Sequential(conv(16, 32, (2, 1)), nn.Conv2d(32, 16, 3, padding=2, dilation=2))
+        self.attend = parallax.RowAttention(WORKING_SIZE[0] // 4, WORKING_SIZE[1] // CELL[1], CELL[1])
         self.take_match = nn.Conv2d(6, 32, 1)
 
         self.encoders = nn.ModuleList(
@@ -113,15 +112,16 @@ class AutoNet(nn.Module):
         self.summarise = nn.Sequential(nn.Linear(2 * 96, 128), nn.ReLU(), nn.Linear(128, 96), nn.ReLU())
         self.spread = nn.Linear(96, 96)
         self.decoders = nn.ModuleList([Rise(96, 80), Rise(80, 48), Rise(48, 32)])
-        self.first_maps = head(32, 5)
+        self.first_maps = head(32, 4)
         self.globals = nn.Sequential(nn.Linear(96 + 6, 64), nn.ReLU(), nn.Linear(64, 5))
 
         self.take_alignment = nn.Conv2d(3, 32, 3, padding=1)
-        self.fit_maps = head(32, 3)
+        self.fit_maps = head(32, 4)
         self.fit = parallax.DensityFit(96)
 
         self.take_fit = nn.Conv2d(8, 32, 1)
         self.widen = nn.Sequential(conv(32, 48, 2), Residual(48, dilation=2))
+        self.reconsider = nn.Sequential(nn.Linear(48 + 96, 96), nn.ReLU(), nn.Linear(96, 48 + 3))
         self.correct = Rise(48, 32)
         self.corrected_maps = head(32, 2)
         self.finish = Rise(32, 16)
@@ -133,45 +133,53 @@ class AutoNet(nn.Module):
         side = (order - partner).to(views.dtype).sign().view(-1, 1, 1, 1)
 
         colour, cues, texture = read_cues(views)
-        fine = self.fine(F.relu(self.stem(views * 4 - 2) + self.cue_stem(cues)))
+        fine = self.fine(F.relu(self._stem(views) + self.cue_stem(cues)))
         middle = self.middle(fine)
 
-        keys = self.key(self.describe(texture) + self.describe_colour(middle))
-        match_logits = parallax.attend_along_rows(keys, partner)
-        offset, sharpness = parallax.expected_offset(match_logits)
-        matched = offset * side * MATCH_CELL_WIDTH
-        vote = sharpness * sharpness
-        smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-6)
+        keys = self.key(F.relu(self.describe_texture(texture) + self.describe_colour(fine)))
+        offset, sureness, match_logits = self.attend(keys, partner)
+        matched, sureness = offset.detach() * side, sureness.detach()
+        vote = (sureness * sureness) * (sureness * sureness)
+        smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-9)
         height = torch.linspace(-1, 1, middle.shape[2], device=views.device).view(-1, 1)
         everywhere = torch.ones_like(matched)
-        match = [_squash(matched), _squash(smoothed), smoothed / 32, sharpness * side.abs() * 2, side * everywhere, height * everywhere]
+        match = [_squash(matched), _squash(smoothed), smoothed / 32, sureness * side.abs() * 2, side * everywhere, height * everywhere]
 
-        features, context = self._u_net(middle + self.take_match(torch.cat(match, 1).detach()), partner)
-        depth, keep, nudge, airlight_vote, _ = self.first_maps(features).split(1, 1)
+        features, context = self._u_net(middle + self.take_match(torch.cat(match, 1)), partner)
+        depth, keep, nudge, airlight_vote = self.first_maps(features).split(1, 1)
         depth = F.softplus(depth * 2 - 1)
-        cleaned = smoothed + keep.sigmoid() * (matched - smoothed) + nudge * 4
+        cleaned = smoothed + (keep * 2 + 1).sigmoid() * (matched - smoothed) + nudge * 2
         cell_colour = F.avg_pool2d(colour, 2)
         airlight, haze_logit = self._globals(cell_colour, airlight_vote, context, partner)
 
-        aligned, evidence = parallax.align(texture, partner, (cleaned * side).detach(), (2, MATCH_CELL_WIDTH))
+        aligned, evidence = parallax.align(texture, partner, (cleaned * side).detach(), (2, 2 * CELL[1]))
         features = F.relu(features + self.take_alignment(evidence))
-        accept, nudge, trust = self.fit_maps(features).split(1, 1)
+        accept, nudge, reading, trust = self.fit_maps(features).split(1, 1)
         disparity = cleaned + (accept + 1).sigmoid() * (aligned * side - cleaned) + nudge
-        fitted = self.fit(disparity, depth, trust * 2 - depth.detach() * 2, context, partner)
+        fitted = self.fit(disparity, depth + reading, trust * 4 - depth.detach() * 2, context, partner)
 
         veiled = cell_colour / airlight.clamp(min=0.1)
         darkest = (F.max_pool2d(-cues[:, :1], 2) - 2) / (4 * airlight.mean(1, keepdim=True).clamp(min=0.1))
         early = torch.cat([-depth, -fitted], 1).exp()
         clues = [early * 4 - 2, (fitted - depth).clamp(-1, 1) * 2, veiled * 3 - 2, darkest * 3 + 1.5, _squash(disparity)]
         features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
-        features = self.correct(self.widen(features), features)
+        wide = self.widen(features)
+        summary = torch.cat([parallax.shared(wide.mean((2, 3)), partner), context], 1)
+        bias, correction = self.reconsider(summary)[..., None, None].split([48, 3], 1)
+        airlight = airlight + correction * 0.05
+        features = self.correct(wide + bias, features)
         blend, nudge = self.corrected_maps(features).split(1, 1)
         base = (-(depth + blend.sigmoid() * (fitted - depth) + nudge)).clamp(max=0.5).exp()
 
         maps = self.last_maps(self.finish(features, fine))
         coefficients, transmission = _assemble(maps, base, colour, haze_logit.sigmoid())
-        offsets = torch.cat([matched, cleaned, disparity], 1) * side
+        offsets = torch.cat([cleaned, disparity], 1) * side
         return Estimate(coefficients, transmission, airlight, haze_logit, torch.cat([early, base], 1), offsets, match_logits)
+
+    def _stem(self, views: Tensor) -> Tensor:
+        """The stem of `views * 4 - 2`, with that scaling moved into the weights, where it is free."""
+        weight = self.stem.weight
+        return F.conv2d(views, weight * 4, self.stem.bias - 2 * weight.sum((1, 2, 3)), CELL)
 
     def _u_net(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
         """Decoded features, and one vector that describes the whole pair."""

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.core.scattering import LEAST_TRANSMISSION, pixel_transmission, unveil
-from unhaze.nn.auto import MATCH_CELL_WIDTH, Estimate
+from unhaze.nn.auto import CELL, Estimate
 from unhaze.nn.bidnet import Prediction
 
 
@@ -39,9 +39,6 @@ def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
     error = 2 * F.huber_loss(restored, batch.target, reduction="none", delta=0.2).mean((1, 2, 3))
     # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
     picture = (error + 3e-4).log().mean() / 2
-    # Amplifying opaque fog only brings out noise and banding, which small views hardly show.
-    is_opaque = batch.transmission < 0.03
-    sky = (F.relu(0.6 - applied.mean(1, keepdim=True)) * is_opaque).mean()
 
     is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
     haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
@@ -50,18 +47,36 @@ def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
         (maps - _shrink_like(batch.transmission, maps)).abs().mean()
         for maps in (estimate.transmission, estimate.early_transmissions)
     )
-    return picture + 2 * sky + 0.3 * haze + 3 * airlight + 2 * transmission + 0.3 * _matching_loss(estimate, batch)
+    return picture + _sky_loss(applied, batch) + 0.3 * haze + 3 * airlight + 2 * transmission + 0.4 * _matching_loss(estimate, batch)
+
+
+def _sky_loss(applied: Tensor, batch: Batch) -> Tensor:
+    """Amplifying opaque or blank fog brings out noise and banding, which small views hardly show.
+
+    One view alone cannot tell a blank wall from the sky, so it is held back more than a pair.
+    """
+    cell = (4, 8)
+    brightness = F.avg_pool2d(batch.hazy.mean(1, keepdim=True), cell)
+    variation = F.max_pool2d(brightness, 3, 1, 1) + F.max_pool2d(-brightness, 3, 1, 1)
+    is_blank = (variation < 0.025) & (brightness > 0.4)
+    is_opaque = F.avg_pool2d(batch.transmission, cell) < 0.03
+    weight = torch.maximum(2.0 * is_opaque, is_blank * (3 - 2.4 * _is_paired(batch)))
+    return (F.avg_pool2d(F.relu(0.6 - applied.mean(1, keepdim=True)), cell) * weight).mean()
+
+
+def _is_paired(batch: Batch) -> Tensor:
+    order = torch.arange(len(batch.partner), device=batch.partner.device)
+    return (batch.partner != order).view(-1, 1, 1, 1)
 
 
 def _matching_loss(estimate: Estimate, batch: Batch) -> Tensor:
     offset_px = _shrink_like(batch.offset_px, estimate.offsets_px)
-    is_paired = batch.partner != torch.arange(len(batch.partner), device=offset_px.device)
     is_visible = _shrink_like(batch.transmission, offset_px) > 0.04
-    weight = is_visible * is_paired.view(-1, 1, 1, 1)
+    weight = is_visible * _is_paired(batch)
     regression = ((estimate.offsets_px - offset_px).abs() * 3).log1p().mean(1, keepdim=True)
 
-    columns = torch.arange(offset_px.shape[-1], device=offset_px.device)
-    match = (columns + offset_px[:, 0] / MATCH_CELL_WIDTH)[..., None]
+    columns = torch.arange(estimate.match_logits.shape[-1], device=offset_px.device)
+    match = (columns[::2] + offset_px[:, 0] / CELL[1])[..., None]
     wanted = F.relu(1 - (columns - match).abs())
     attention = -(wanted * estimate.match_logits.log_softmax(-1)).sum(-1)[:, None]
     return ((regression + attention / 2) * weight).mean()
@@ -89,7 +104,8 @@ class Vgg16Features(nn.Module):
         self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.features((images - self.mean) / self.deviation).float()
+        normalised = (images - self.mean) / self.deviation
+        return self.features(normalised.contiguous(memory_format=torch.channels_last)).float()
 
 
 def bidnet_loss(prediction: Prediction, batch: Batch, *, scored: slice, vgg: Vgg16Features | None, perceptual_weight: float) -> Tensor:

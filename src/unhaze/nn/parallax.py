@@ -19,21 +19,38 @@ def local_mean(values: Tensor, size: int = 3) -> Tensor:
     return F.avg_pool2d(values, size, 1, size // 2)
 
 
-def attend_along_rows(features: Tensor, partner: Tensor) -> Tensor:
-    """N x H x W x W logits that each cell matches each cell of the partner's row."""
-    keys = features.transpose(1, 2)
-    return keys.transpose(2, 3) @ keys.index_select(0, partner)
+class RowAttention(nn.Module):
+    """BidNet's attention along rows, made to say where each cell's match lies.
 
+    Every second key is also a query: with keys no finer than queries, a match that falls between
+    two cells is often lost.
+    """
 
-def expected_offset(logits: Tensor) -> tuple[Tensor, Tensor]:
-    """The offset in cells that the attention points to, and how sharply it points (0 to 1)."""
-    attention = logits.softmax(-1)
-    columns = torch.arange(logits.shape[-1], device=logits.device, dtype=logits.dtype)
-    # Squaring lets the peak outvote a long, flat tail.
-    peaked = attention * attention
-    moments = peaked @ torch.stack([columns, torch.ones_like(columns)], 1)
-    sharpness = moments[..., 1]
-    return (moments[..., 0] / sharpness - columns)[:, None], sharpness[:, None]
+    offsets_px: Tensor
+    blend_rows: Tensor
+    neighbours: Tensor
+
+    def __init__(self, rows: int, columns: int, key_width_px: int) -> None:
+        super().__init__()
+        keys, heights = torch.arange(float(columns)), torch.arange(float(rows))
+        closeness = (-((heights[:, None] - heights) ** 2) / 4).exp()
+        self.key_width_px = key_width_px
+        self.register_buffer("offsets_px", (keys - keys[::2, None]) * key_width_px, persistent=False)
+        self.register_buffer("blend_rows", closeness / closeness.sum(1, keepdim=True), persistent=False)
+        self.register_buffer("neighbours", torch.arange(-1, 2), persistent=False)
+
+    def forward(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The offset, how sure it is (0 to 1), and N x H x queries x keys logits."""
+        keys = (features * (5 / (features * features).sum(1, keepdim=True).add(1e-6).sqrt())).transpose(1, 2)
+        logits = keys[..., ::2].transpose(2, 3) @ keys.index_select(0, partner)
+        # Neighbouring rows vote together, and a far match needs more evidence than a near one.
+        logits = (self.blend_rows @ logits.flatten(2)).view_as(logits) - self.offsets_px.abs() / 32
+
+        peak = logits.argmax(-1, keepdim=True).clamp(1, logits.shape[-1] - 2) + self.neighbours
+        attention = logits.softmax(-1).gather(-1, peak)
+        sureness = attention.sum(-1)
+        position_px = (attention * peak).sum(-1) / sureness * self.key_width_px
+        return (position_px + self.offsets_px[:, 0])[:, None], sureness[:, None], logits
 
 
 def shift_along_rows(values: Tensor, offset_px: Tensor) -> Tensor:

@@ -13,10 +13,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m unhaze.training", description=__doc__)
     parser.add_argument("run", type=Path, help="a folder made by `unhaze train --prepare-only`")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="checkpoint and stop")
+    parser.add_argument("--compile", action="store_true", help="slow to start, faster to train")
     arguments = parser.parse_args()
     try:
         trainer = Trainer(RunFolder(arguments.run))
-        for step in trainer.train(most_seconds=arguments.minutes * 60):
+        for step in trainer.train(most_seconds=arguments.minutes * 60, compiled=arguments.compile):
             if trainer.curves and trainer.curves[-1].step == step:
                 print(trainer.curves[-1], flush=True)
     except UnhazeError as error:

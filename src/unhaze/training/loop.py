@@ -55,9 +55,12 @@ class Trainer:
             self.task.network.load_state_dict(shipped.state_dict())
         self.step = self.curves[-1].step if self.curves else 0
 
-    def train(self, *, most_seconds: float = float("inf")) -> Iterator[int]:
-        """Yield the step number after each step. Running out of time leaves a checkpoint."""
-        take_step = self._take_step
+    def train(self, *, most_seconds: float = float("inf"), compiled: bool = False) -> Iterator[int]:
+        """Yield the step number after each step. Running out of time leaves a checkpoint.
+
+        `compiled` takes minutes to start, then about halves the time of a step on a GPU.
+        """
+        take_step = self._stepper(compiled=compiled)
         if self.device.type == "cuda":
             torch.set_float32_matmul_precision("high")
             torch.backends.cudnn.benchmark = True
@@ -82,10 +85,17 @@ class Trainer:
             if is_last:
                 return
 
-    def _take_step(self) -> Tensor:
-        loss = self.task.loss(self.task.draw(self.bank, Dice(self.recipe.batch_pairs, self.device)))
-        self.optimiser.step(loss)
-        return loss.detach()
+    def _stepper(self, *, compiled: bool) -> Callable[[], Tensor]:
+        draw = torch.compile(self.task.draw, dynamic=False) if compiled else self.task.draw
+        loss_of = torch.compile(self.task.loss, dynamic=False) if compiled else self.task.loss
+        dice = Dice(self.recipe.batch_pairs, self.device)
+
+        def take_step() -> Tensor:
+            loss = loss_of(draw(self.bank, dice))
+            self.optimiser.step(loss)
+            return loss.detach()
+
+        return take_step
 
     @torch.no_grad()
     def _score(self) -> float:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM = 0.95
-WEIGHT_DECAY = 0.03
+WEIGHT_DECAY = 0.05
 
 
 class Optimiser:

@@ -27,31 +27,31 @@ def paper_fog(crops: Crops, dice: Dice) -> Batch:
 
 
 def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
-    is_grey, is_relative = dice.chance(0.05), dice.chance(0.36)
+    is_grey, is_relative = dice.chance(0.05), dice.chance(0.4)
     clear = _vary_look(crops.views, dice)
     transmission = transmission_through(_optical_depth(crops, dice, is_relative) * dice.chance(1 - CLEAR_SHARE))
 
     airlight, illumination = _light(dice)
     brightest = clear.amax((1, 3, 4), keepdim=True).clamp(min=0.5)
-    is_brightest = is_relative & dice.chance(0.45)
+    is_brightest = is_relative & dice.chance(0.5)
     airlight = torch.where(is_brightest, brightest, airlight)
     clear = (clear * torch.where(is_brightest, 1, illumination)).clamp(max=1)
     clear, airlight = (torch.where(is_grey, colour.mean(2, keepdim=True), colour) for colour in (clear, airlight))
 
-    # A real sky is never one colour. Unless the fog's light varies, the network learns to treat
-    # every gradient in the sky as a scene to recover.
-    size = clear.shape[-2:]
-    glow = dice.clouds((3, 4), size) + dice.clouds((8, 10), size) * dice.uniform(0, 0.4) + coordinates(size, dice.device)[1] * dice.normal(1.2)
-    glow = 1 + glow * dice.uniform(0, 0.06) * (dice.chance(0.5) & ~is_brightest) * (1 + dice.normal(0.2, channels=3) * ~is_grey)
-    local_airlight = (airlight * glow).clamp(max=1)
+    is_natural = dice.chance(0.6) & ~is_brightest
+    local_airlight = (airlight * _glow(dice, clear.shape[-2:], is_grey) ** is_natural).clamp(max=1)
+    # Fine haze scatters blue more than red.
+    blue_excess = dice.uniform(0, 0.25) * (dice.chance(0.4) & is_natural & ~is_grey)
+    by_channel = transmission ** (1 - blue_excess * _red_to_blue(dice))
     gamma = torch.where(dice.chance(0.45) & ~is_brightest, dice.uniform(1.5, 2.4), 1)
-    hazy = render(clear, transmission, local_airlight, gamma=gamma)
+    hazy = render(clear, by_channel, local_airlight, gamma=gamma)
 
     # Where too little of the scene gets through, the right answer is the fog itself.
     seen = (transmission / 0.125).clamp(max=1)
     target = hazy.lerp(clear, seen * seen * (3 - 2 * seen))
     eye_gain = 1 + dice.normal(0.025, views=2) * dice.chance(0.25)
-    hazy, target = _camera(hazy * eye_gain, dice, jpeg, is_grey), (target * eye_gain).clamp(max=1)
+    lamp = _lamp(dice, clear.shape[-2:])
+    hazy, target = _camera(hazy * eye_gain + lamp, dice, jpeg, is_grey), (target * eye_gain + lamp).clamp(max=1)
 
     maps = [hazy, target, transmission, crops.disparity_px - crops.convergence_px]
     is_doubled, is_swapped = dice.chance(0.02), dice.chance(0.03)
@@ -88,11 +88,35 @@ def _optical_depth(crops: Crops, dice: Dice, is_relative: Tensor) -> Tensor:
 def _light(dice: Dice) -> tuple[Tensor, Tensor]:
     """The airlight, and the factor by which the same light dims and tints the scene."""
     level = torch.where(dice.chance(0.8), dice.uniform(0.62, 1), dice.uniform(0.3, 0.68))
-    red_to_blue = torch.linspace(1, -1, 3, device=dice.device).view(3, 1, 1)
-    tint = red_to_blue * (dice.normal(0.05) - 0.015) + dice.normal(0.012, channels=3)
+    tint = _red_to_blue(dice) * (dice.normal(0.05) - 0.015) + dice.normal(0.012, channels=3)
     tint = (tint * dice.chance(0.6) * (1 + 1.5 * dice.chance(0.2))).exp()
     dimming = (level / 0.65).clamp(max=1) ** dice.uniform(0.3, 1)
     return (level * tint).clamp(max=1), dimming * tint ** dice.uniform(0, 0.8)
+
+
+def _red_to_blue(dice: Dice) -> Tensor:
+    return torch.linspace(1, -1, 3, device=dice.device).view(3, 1, 1)
+
+
+def _glow(dice: Dice, size: tuple[int, ...], is_grey: Tensor) -> Tensor:
+    """How the airlight varies over the frame.
+
+    A real sky is never one colour. Without this, the network takes every gradient in the sky
+    for a scene to recover.
+    """
+    x, y = coordinates(size, dice.device)
+    drift = dice.clouds((3, 4), size) + dice.clouds((8, 10), size) * dice.uniform(0, 0.4)
+    brightness = drift + y * dice.normal(1.5) - (x * x + y * y - 0.6) * dice.uniform(0, 1.5)
+    hue = brightness * dice.normal(0.15, channels=3) + (dice.clouds((4, 5), size) + y) * dice.normal(0.1, channels=3)
+    return ((brightness + hue * ~is_grey) * dice.log_uniform(0.01, 0.1)).exp()
+
+
+def _lamp(dice: Dice, size: tuple[int, ...]) -> Tensor:
+    """Now and then a blown highlight, which must not be taken for the colour of the haze."""
+    x, y = coordinates(size, dice.device)
+    reach = torch.hypot(x - dice.uniform(-1, 1), (y - dice.uniform(-1, 1)) * dice.log_uniform(0.3, 1.5))
+    edge = (1 - reach / dice.log_uniform(0.02, 0.16)) * dice.log_uniform(2, 40)
+    return edge.clamp(0, 1) * dice.chance(0.14)
 
 
 def _vary_look(views: Tensor, dice: Dice) -> Tensor:
@@ -109,9 +133,9 @@ def _vary_look(views: Tensor, dice: Dice) -> Tensor:
 def _camera(views: Tensor, dice: Dice, jpeg: BlockTransform, is_grey: Tensor) -> Tensor:
     noise = torch.randn_like(views)
     views = views + torch.where(is_grey, noise[:, :, :1], noise) * (dice.log_uniform(0.2, 2) / 255 * dice.chance(0.6))
-    step = dice.log_uniform(1.5, 9)[..., None] / 255
+    step = dice.log_uniform(1.5, 12)[..., None] / 255
     coded = jpeg.inverse((jpeg(views) / step).round() * step)
-    return _quantise(torch.where(dice.chance(0.25), coded, views))
+    return _quantise(torch.where(dice.chance(0.33), coded, views))
 
 
 def _quantise(views: Tensor) -> Tensor:

@@ -1,0 +1,127 @@
+"""Planning a batch: which files go together, and where each result goes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from unhaze.core.errors import InputError, OutputError
+from unhaze.io.folders import list_pictures, pair_by_name
+from unhaze.io.formats import is_picture_name
+
+RESULT_MARK = "_dehazed"
+TRANSMISSION_MARK = "_transmission"
+EYES = ("left", "right")
+
+
+@dataclass(frozen=True)
+class View:
+    source: Path
+    target: Path
+    transmission_target: Path | None
+
+    @property
+    def targets(self) -> list[Path]:
+        return [path for path in (self.target, self.transmission_target) if path]
+
+
+# One view, or a left and a right.
+Job = tuple[View, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list[Job]
+    problems: list[str]  # one line for each input that cannot be a job
+
+
+@dataclass(frozen=True)
+class _Found:
+    path: Path
+    name: Path  # below the folder that it was found in
+    beside: Path  # where its result goes if no output is named
+
+
+def plan_jobs(
+    inputs: Sequence[Path], *, right: Path | None = None, output: Path | None = None, save_transmission: bool = False
+) -> Plan:
+    """Lay out the results of files and folders, so that none lands on an input or on another."""
+    problems: list[str] = []
+    if right is None:
+        groups: list[tuple[_Found, ...]] = [(found,) for path in inputs for found in _find(path, output, problems)]
+    elif len(inputs) != 1:
+        raise InputError("--right takes one left file or one left folder")
+    else:
+        groups = _pair(inputs[0], right, output, problems)
+
+    names_a_file = output is not None and bool(output.suffix) and not output.is_dir() and (is_picture_name(output) or output.exists())
+    if names_a_file and (right is not None or len(inputs) > 1 or inputs[0].is_dir()):
+        raise OutputError(f"{output}: there are several results, so the output must be a folder")
+
+    def place(found: _Found, eye: str) -> View:
+        target = found.beside if output is None else output if names_a_file else output / eye / found.name
+        map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
+        return View(found.path, target, map_path if save_transmission else None)
+
+    jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
+    return Plan(_without_clashes(list(dict.fromkeys(jobs)), problems), problems)
+
+
+def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
+    if not path.exists():
+        problems.append(f"{path}: no such file or folder")
+        return []
+    if not path.is_dir():
+        return [_Found(path, Path(path.name), path.with_stem(path.stem + RESULT_MARK))]
+    folder = path.resolve()
+    names = [picture.relative_to(path) for picture in list_pictures(path)]
+    # Results of an earlier run, in an output folder inside this one, are not inputs.
+    if output and folder in (inside := output.resolve()).parents:
+        names = [name for name in names if not (folder / name).is_relative_to(inside)]
+    if not names:
+        problems.append(f"{path}: holds no pictures")
+    return [_Found(path / name, name, folder.parent / (folder.name + RESULT_MARK) / name) for name in names]
+
+
+def _pair(left: Path, right: Path, output: Path | None, problems: list[str]) -> list[tuple[_Found, ...]]:
+    sides = [{found.name: found for found in _find(path, output, problems)} for path in (left, right)]
+    if not all(sides):
+        return []
+    if left.is_dir() != right.is_dir():
+        raise InputError(f"{left} and {right}: give two files or two folders")
+    if not left.is_dir():
+        return [(*sides[0].values(), *sides[1].values())]
+    pairs, _ = pair_by_name(*sides)
+    for eye, (side, other) in enumerate(zip(sides, (right, left), strict=True)):
+        paired = {pair[eye] for pair in pairs}
+        problems += [f"{found.path}: has no partner of the same name in {other}" for name, found in side.items() if name not in paired]
+    return [(sides[0][left_name], sides[1][right_name]) for left_name, right_name in pairs]
+
+
+def _identity(path: Path) -> object:
+    """Equal for two names of one file, through links and on disks that ignore case."""
+    if path.exists():
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return str(path.resolve()).casefold()
+
+
+def _without_clashes(jobs: list[Job], problems: list[str]) -> list[Job]:
+    sources = {_identity(view.source) for job in jobs for view in job}
+    writers = defaultdict(set)
+    for view in (view for job in jobs for view in job):
+        for target in view.targets:
+            writers[_identity(target)].add(view.source)
+
+    def clash(job: Job) -> str | None:
+        for view in job:
+            for target in view.targets:
+                if _identity(target) in sources:
+                    return f"{view.source}: its result would overwrite the input {target}; choose another output"
+                if others := writers[_identity(target)] - {view.source}:
+                    return f"{view.source}: would share the output {target} with {min(others)}"
+        return None
+
+    clashes = [clash(job) for job in jobs]
+    problems += filter(None, clashes)
+    return [job for job, line in zip(jobs, clashes, strict=True) if line is None]
