@@ -5,7 +5,7 @@
 """
 
 from unhaze.core.errors import InputError, OutputError, UnhazeError
-from unhaze.methods.method import Result
 from unhaze.pipeline.arrays import dehaze, dehaze_pair
+from unhaze.pipeline.result import Result
 
 __all__ = ["InputError", "OutputError", "Result", "UnhazeError", "dehaze", "dehaze_pair"]

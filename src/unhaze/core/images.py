@@ -62,4 +62,17 @@ def check_image(image: np.ndarray, name: str) -> None:
 def check_same_size(left: np.ndarray, right: np.ndarray, names: str) -> None:
     if left.shape[:2] != right.shape[:2]:
         sizes = " and ".join(f"{view.shape[1]}x{view.shape[0]}" for view in (left, right))
-        raise InputError(f"{names}: the views differ in size, {sizes}")
+        raise InputError(f"{names}: differ in size, {sizes}")
+
+
+def for_kernels(image: np.ndarray) -> np.ndarray:
+    """H x W x C, contiguous, native and read-only, so that each dtype is compiled only once."""
+    dtype = np.float32 if image.dtype.kind == "f" else image.dtype.newbyteorder("=")
+    pixels = np.require(with_channel_axis(image), dtype, ["C", "A", "E"]).view()
+    pixels.flags.writeable = False
+    return pixels
+
+
+def shaped_like(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """The inverse of `for_kernels`."""
+    return pixels.reshape(image.shape).astype(image.dtype, copy=False)

@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +21,7 @@ from unhaze.io.formats import ADVICE_BY_SUFFIX, FORMAT_NAMES, FORMATS, PNG, TIFF
 pyvips.cache_set_max(0)
 
 _GREY_OR_RGB = ("b-w", "grey16", "srgb", "rgb", "rgb16", "scrgb")
+_INTERPRETATIONS = {"uint8": ("b-w", "srgb"), "uint16": ("grey16", "rgb16")}
 
 
 @dataclass(frozen=True)
@@ -71,25 +74,40 @@ def _decode(file: BinaryIO, path: Path) -> Picture:
     return Picture(path, format_, pixels, header, was_rotated)
 
 
-def write_picture(path: Path, pixels: np.ndarray, *, like: Picture | None = None) -> str | None:
-    """Write `pixels` with the metadata of `like`. Returns a notice if the format loses depth."""
-    format_ = format_to_write(path)
-    if like and like.format is format_ and not like.was_rotated and np.array_equal(pixels[0], like.pixels[0]) and np.array_equal(pixels, like.pixels):
+@dataclass(frozen=True)
+class Output:
+    path: Path
+    pixels: np.ndarray
+    like: Picture | None = None  # lends its metadata
+
+
+def write_pictures(outputs: Sequence[Output]) -> list[str]:
+    """Write all of `outputs` or none. Returns a notice for each that its format cannot hold whole."""
+    formats = [format_to_write(output.path) for output in outputs]
+    with ExitStack() as stack:
+        notices = [_write(output, format_, stack) for output, format_ in zip(outputs, formats, strict=True)]
+    return [notice for notice in notices if notice]
+
+
+def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
+    pixels, notice = _fit(with_channel_axis(output.pixels), format_, output.path)
+    temporary, like = stack.enter_context(replacing(output.path)), output.like
+    if like and like.format is format_ and not like.was_rotated and _are_equal(pixels, like.pixels):
         # Coding a JPEG again would change pixels that dehazing did not.
-        with replacing(path) as temporary:
-            shutil.copyfile(like.path, temporary)
+        shutil.copyfile(like.path, temporary)
         return None
 
-    pixels, notice = _fit(with_channel_axis(pixels), format_, path)
-    image = pyvips.Image.new_from_array(pixels)
-    grey, colour = ("grey16", "rgb16") if pixels.dtype == np.uint16 else ("b-w", "scrgb" if pixels.dtype.kind == "f" else "srgb")
-    image = image.copy(interpretation=grey if image.bands < 3 else colour)
+    grey, colour = _INTERPRETATIONS.get(pixels.dtype.name, ("b-w", "scrgb"))
+    image = pyvips.Image.new_from_array(pixels, interpretation=grey if pixels.shape[2] < 3 else colour)
     try:
-        with replacing(path) as temporary:
-            _encode(_with_metadata(image, like.header) if like else image, format_, temporary)
+        _encode(_with_metadata(image, like.header) if like else image, format_, temporary)
     except pyvips.Error as error:
-        raise OutputError(f"{path}: cannot be written: {_cause(error)}") from error
+        raise OutputError(f"{output.path}: cannot be written: {_cause(error)}") from error
     return notice
+
+
+def _are_equal(first: np.ndarray, second: np.ndarray) -> bool:
+    return len(first) == len(second) and all(map(np.array_equal, first, second))
 
 
 def _fit(pixels: np.ndarray, format_: Format, path: Path) -> tuple[np.ndarray, str | None]:

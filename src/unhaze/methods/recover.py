@@ -17,13 +17,19 @@ _LEAST_TRANSMISSION = np.float32(scattering.LEAST_TRANSMISSION)
 _SHADOW_KEPT, _HIGHLIGHT_KEPT = np.float32(0.03), np.float32(0.2)
 
 
-def recover(image: np.ndarray, coefficients: np.ndarray, airlight: np.ndarray, *, strength: float) -> np.ndarray:
-    """Dehaze a contiguous H x W x C image. `nn.auto.Estimate` defines the 5 x h x w coefficients."""
+def recover(image: np.ndarray, corner: tuple[int, int], *, frame: tuple[int, ...], coefficients: np.ndarray, airlight: np.ndarray, strength: float) -> np.ndarray:
+    """Dehaze a contiguous H x W x C image, whose top left pixel is at `corner` of the frame.
+
+    The 5 x h x w coefficients span the frame; `nn.auto.Estimate` defines them.
+    """
     height, width, channels = image.shape
     clear = np.empty_like(image)
     white, rounding = white_level(image.dtype), 0.0 if image.dtype.kind == "f" else 0.5
     settings = np.array([*airlight, strength, white, rounding], np.float32)
-    rows, columns = taps(coefficients.shape[1], height), taps(coefficients.shape[2], width)
+    rows, columns = (
+        [table[start : start + length] for table in taps(small, full)]
+        for small, full, start, length in zip(coefficients.shape[1:], frame, corner, (height, width), strict=True)
+    )
     arguments = (image.reshape(height, -1), (0,) * channels, coefficients, settings, *rows, *columns, clear.reshape(height, -1))
     in_bands(lambda *band: _recover_rows(*arguments, *band), height, height * width)
     return clear

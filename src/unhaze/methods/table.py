@@ -25,6 +25,12 @@ METHODS = {
         " and photographs (BSDS500, CID22, COCO and others).",
         weights_licence="Shipped. Some of the training data is non-commercial; see the model card.",
     ),
+    "bidnet": Entry(
+        summary="BidNet (Pang et al., CVPR 2020), at full size: a slow baseline for road scenes.",
+        views="2; a single image is given twice",
+        trained_on="The paper's fog on KITTI and DrivingStereo pairs, briefly.",
+        weights_licence="Shipped. KITTI is non-commercial; see the model card.",
+    ),
 }
 
 
@@ -41,10 +47,10 @@ def load_method(name: str) -> Method:
 
 @lru_cache(maxsize=8)
 def _load(network: str, path: Path, _modified: int) -> Method:
-    from unhaze.methods import auto
+    from unhaze.methods import auto, bidnet
     from unhaze.methods.runner import Runner
 
     runner = Runner(path)
     if runner.network != network:
         raise InputError(f"{path}: holds {runner.network}, not {network}")
-    return partial({"auto": auto.dehaze}[network], runner)
+    return partial({"auto": auto.dehaze, "bidnet": bidnet.dehaze}[network], runner)

@@ -218,5 +218,5 @@ def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple
     # `spare` lets opaque fog be left alone while its transmission is still reported as low.
     level = transmission + spare * 0.5 - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
     # A little overshoot lets the verdict "clear" be exact.
-    haze = (haze * 1.1 - 0.05).clamp(0, 1)
+    haze = (haze * 1.3 - 0.22).clamp(0, 1)
     return torch.cat([1 + (level - 1) * haze, slopes * haze, curve * haze], 1), 1 + (transmission - 1) * haze

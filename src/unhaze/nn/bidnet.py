@@ -59,9 +59,16 @@ class StereoTransformation(nn.Module):
         self.query, self.key, self.value = (nn.Conv2d(WIDTH, WIDTH, 1) for _ in range(3))
 
     def forward(self, own: Tensor, other: Tensor) -> Tensor:
-        # With rows as attention heads, the fused kernel never holds all H x W x W weights at once.
-        rows = (maps.permute(0, 2, 3, 1).contiguous() for maps in (self.query(own), self.key(other), self.value(other)))
-        return F.scaled_dot_product_attention(*rows, scale=1.0).permute(0, 3, 1, 2)  # type: ignore[misc]
+        # Both kernels below work in blocks, so neither holds all H x W x W weights at once.
+        query, key, value = (maps.permute(0, 2, 3, 1).contiguous() for maps in (self.query(own), self.key(other), self.value(other)))
+        if torch.onnx.is_in_onnx_export():
+            rows = [maps.flatten(0, 1) for maps in (query, key, value)]
+            gathered = torch.onnx.ops.symbolic(
+                "com.microsoft::MultiHeadAttention", rows, {"num_heads": 1, "scale": 1.0}, dtype=own.dtype, shape=rows[0].shape, version=1
+            ).view_as(query)
+        else:
+            gathered = F.scaled_dot_product_attention(query, key, value, scale=1.0)
+        return gathered.permute(0, 3, 1, 2)
 
 
 class AirlightNet(nn.Sequential):

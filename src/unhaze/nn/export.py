@@ -23,14 +23,18 @@ class _ForInference(nn.Module):
 
 def export_onnx(network: nn.Module, path: Path) -> None:
     free = torch.export.Dim.DYNAMIC
-    inputs = {"views": torch.rand(2, 3, *WORKING_SIZE), "partner": torch.tensor([1, 0])}
-    name, free_axes, first_output = "auto", ({0: free}, {0: free}), "coefficients"
+    inputs = {"views": torch.rand(2, 3, *WORKING_SIZE)}
+    if isinstance(network, AutoNet):
+        inputs["partner"] = torch.tensor([1, 0])
+        name, free_axes, first_output = "auto", [{0: free}, {0: free}], "coefficients"
+    else:
+        name, free_axes, first_output = "bidnet", [{2: free, 3: free}], "clear"
     program = torch.onnx.export(
         _ForInference(network).eval(),
         tuple(inputs.values()),
         input_names=list(inputs),
         output_names=[first_output, "transmission", "airlight"],
-        dynamic_shapes=(free_axes,),
+        dynamic_shapes=(tuple(free_axes),),
         opset_version=18,
         verbose=False,
     )

@@ -37,36 +37,24 @@ def restore(estimate: Estimate, hazy: Tensor) -> tuple[Tensor, Tensor]:
 def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
     restored, applied = restore(estimate, batch.hazy)
     error = 2 * F.huber_loss(restored, batch.target, reduction="none", delta=0.2).mean((1, 2, 3))
+    # The two slots of a single view hold one picture at two resolutions, and should agree.
+    is_single = ~_is_paired(batch)
+    misses = F.avg_pool2d(restored - batch.target, (4, 8))
+    error = error + 4 * (_between_slots(misses).square() * is_single).mean((1, 2, 3))
     # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
     picture = (error + 3e-4).log().mean() / 2
+    # Amplifying opaque fog brings out noise and banding, which small views hardly show.
+    opaque = (F.relu(0.7 - applied.mean(1, keepdim=True)) * (batch.transmission < 0.025)).mean()
 
     is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
     haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
-    airlight = ((estimate.airlight - batch.airlight).abs() * is_hazy).mean()
+    wavering = 2 * _between_slots(estimate.airlight).abs() * is_single
+    airlight = (((estimate.airlight - batch.airlight).abs() + wavering) * is_hazy).mean()
     transmission = sum(
         (maps - _shrink_like(batch.transmission, maps)).abs().mean()
         for maps in (estimate.transmission, estimate.early_transmissions)
     )
-    return picture + _sky_loss(applied, batch) + 0.3 * haze + 3 * airlight + 2 * transmission + 0.4 * _matching_loss(estimate, batch)
-
-
-def _sky_loss(applied: Tensor, batch: Batch) -> Tensor:
-    """Amplifying opaque or blank fog brings out noise and banding, which small views hardly show.
-
-    One view alone cannot tell a blank wall from the sky, so it is held back more than a pair.
-    """
-    cell = (4, 8)
-    brightness = F.avg_pool2d(batch.hazy.mean(1, keepdim=True), cell)
-    variation = F.max_pool2d(brightness, 3, 1, 1) + F.max_pool2d(-brightness, 3, 1, 1)
-    is_blank = (variation < 0.025) & (brightness > 0.4)
-    is_opaque = F.avg_pool2d(batch.transmission, cell) < 0.03
-    weight = torch.maximum(2.0 * is_opaque, is_blank * (3 - 2.4 * _is_paired(batch)))
-    return (F.avg_pool2d(F.relu(0.6 - applied.mean(1, keepdim=True)), cell) * weight).mean()
-
-
-def _is_paired(batch: Batch) -> Tensor:
-    order = torch.arange(len(batch.partner), device=batch.partner.device)
-    return (batch.partner != order).view(-1, 1, 1, 1)
+    return picture + 2 * opaque + 0.3 * haze + 2 * airlight + 2 * transmission + 0.4 * _matching_loss(estimate, batch)
 
 
 def _matching_loss(estimate: Estimate, batch: Batch) -> Tensor:
@@ -80,6 +68,15 @@ def _matching_loss(estimate: Estimate, batch: Batch) -> Tensor:
     wanted = F.relu(1 - (columns - match).abs())
     attention = -(wanted * estimate.match_logits.log_softmax(-1)).sum(-1)[:, None]
     return ((regression + attention / 2) * weight).mean()
+
+
+def _is_paired(batch: Batch) -> Tensor:
+    order = torch.arange(len(batch.partner), device=batch.partner.device)
+    return (batch.partner != order).view(-1, 1, 1, 1)
+
+
+def _between_slots(values: Tensor) -> Tensor:
+    return values - values.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
 
 
 def _shrink_like(maps: Tensor, other: Tensor) -> Tensor:

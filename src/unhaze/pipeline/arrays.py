@@ -1,18 +1,18 @@
 """Dehazing arrays: the public functions, and the checks that stand before every method."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from numbers import Real
+from collections.abc import Sequence
 
 import numpy as np
 
-from unhaze.core.errors import InputError
-from unhaze.core.images import check_image, check_same_size, with_channel_axis
-from unhaze.methods.method import Result
+from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
 from unhaze.methods.table import load_method
+from unhaze.pipeline.options import LOOKS, PAIR_LOOK, PHOTO_LOOK, Options
+from unhaze.pipeline.result import Result
 
 
-def dehaze(image: np.ndarray, method: str = "auto", strength: float = 1.0) -> Result:
+def dehaze(
+    image: np.ndarray, method: str = "auto", strength: float = 1.0, *, look: str = PHOTO_LOOK, luminance_only: bool = False, mask: np.ndarray | None = None
+) -> Result:
     """Take the haze out of one image, which is left unchanged.
 
     Args:
@@ -20,45 +20,54 @@ def dehaze(image: np.ndarray, method: str = "auto", strength: float = 1.0) -> Re
             or float in [0, 1].
         method: A name from `unhaze methods`, or `NAME=FILE` for your own exported model.
         strength: From 0, which returns identical pixels, to 1.
+        look: "physical" only removes the haze, which darkens. "natural" then brightens a result
+            that would be gloomy. "bright" keeps any result within half a stop of the input.
+        luminance_only: Keep each pixel's hue and saturation.
+        mask: A grey or boolean image of the same size. Black pixels are left as they are.
 
     Raises:
         InputError: The image or an option cannot be used. The message says why.
     """
-    return dehaze_views({"image": image}, method, strength)[0]
+    if mask is not None:
+        mask = np.asarray(mask)
+        mask = mask.astype(np.float32) if mask.dtype == bool else mask
+        check_image(mask, "mask")
+    return dehaze_views([image], ["image"], Options(method, strength, look, luminance_only), mask)[0]
 
 
-def dehaze_pair(left_image: np.ndarray, right_image: np.ndarray, method: str = "auto", strength: float = 1.0) -> tuple[Result, Result]:
+def dehaze_pair(
+    left_image: np.ndarray, right_image: np.ndarray, method: str = "auto", strength: float = 1.0, *, look: str = PAIR_LOOK, luminance_only: bool = False
+) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
 
     The views have one size, and rows that line up to a pixel or two. No calibration is needed.
     The arguments and errors are those of `dehaze`.
     """
-    left, right = dehaze_views({"left image": left_image, "right image": right_image}, method, strength)
+    options = Options(method, strength, look, luminance_only)
+    left, right = dehaze_views([left_image, right_image], ["left image", "right image"], options)
     return left, right
 
 
-def check_strength(strength: float) -> None:
-    if not isinstance(strength, Real) or not 0 <= strength <= 1:
-        raise InputError(f"strength must be from 0 to 1, not {strength!r}")
+def dehaze_views(images: Sequence[np.ndarray], names: Sequence[str], options: Options, mask: np.ndarray | None = None) -> list[Result]:
+    """Dehaze one view, or a left and a right. Errors call them by `names`."""
+    # Imported here because it loads Numba, which `import unhaze` should not wait for.
+    from unhaze.pipeline.finish import Finish, lift_to_keep_brightness
 
+    for image, name in zip(images, names, strict=True):
+        check_image(image, name)
+    check_same_size(images[0], images[-1], " and ".join(names))
+    if mask is not None:
+        check_same_size(images[0], mask, f"{names[0]} and the mask")
+        mask = for_kernels(mask)
 
-def dehaze_views(views: Mapping[str, np.ndarray], method: str, strength: float) -> list[Result]:
-    """Dehaze one view, or a left and a right. The keys name them in errors."""
-    check_strength(strength)
-    for name, view in views.items():
-        check_image(view, name)
-    images = list(views.values())
-    check_same_size(images[0], images[-1], " and ".join(views))
-    results = load_method(method)([_for_kernels(image) for image in images], strength=float(strength))
+    views = [for_kernels(image) for image in images]
+    dehazed = load_method(options.method)(views, strength=float(options.strength))
+    # The left view sets the brightness of both, so that the eyes still match.
+    enough = LOOKS[options.look]
+    finish = Finish(lift_to_keep_brightness(views[0], dehazed[0].pixels, enough=enough) if enough else 1, options.luminance_only)
+    for view, result in zip(views, dehazed, strict=True):
+        finish.apply(view, result.pixels, mask)
     return [
-        replace(result, image=result.image.reshape(image.shape).astype(image.dtype, copy=False) if strength else image.copy())
-        for result, image in zip(results, images, strict=True)
+        Result(shaped_like(result.pixels, image) if options.strength else image.copy(), result.airlight, result, finish)
+        for result, image in zip(dehazed, images, strict=True)
     ]
-
-
-def _for_kernels(image: np.ndarray) -> np.ndarray:
-    """Contiguous, native and read-only, so that each dtype needs to be compiled only once."""
-    dtype = np.float32 if image.dtype.kind == "f" else image.dtype.newbyteorder("=")
-    pixels = np.require(with_channel_axis(image), dtype, ["C", "A", "E"]).view()
-    pixels.flags.writeable = False
-    return pixels

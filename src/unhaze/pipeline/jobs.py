@@ -43,18 +43,20 @@ class _Found:
 
 
 def plan_jobs(
-    inputs: Sequence[Path], *, right: Path | None = None, output: Path | None = None, save_transmission: bool = False
+    inputs: Sequence[Path], *, right: Path | None = None, output: Path | None = None, save_transmission: bool = False, also_read: Sequence[Path] = ()
 ) -> Plan:
     """Lay out the results of files and folders, so that none lands on an input or on another."""
     problems: list[str] = []
+    sides = [_find(path, output, problems) for path in [*inputs, *([right] if right else [])]]
+    found_paths = [found.path for side in sides for found in side]
     if right is None:
-        groups: list[tuple[_Found, ...]] = [(found,) for path in inputs for found in _find(path, output, problems)]
+        groups: list[tuple[_Found, ...]] = [(found,) for side in sides for found in side]
     elif len(inputs) != 1:
         raise InputError("--right takes one left file or one left folder")
     else:
-        groups = _pair(inputs[0], right, output, problems)
+        groups = _pair(inputs[0], right, sides, problems)
 
-    names_a_file = output is not None and bool(output.suffix) and not output.is_dir() and (is_picture_name(output) or output.exists())
+    names_a_file = output is not None and not output.is_dir() and (is_picture_name(output) or output.exists())
     if names_a_file and (right is not None or len(inputs) > 1 or inputs[0].is_dir()):
         raise OutputError(f"{output}: there are several results, so the output must be a folder")
 
@@ -64,7 +66,7 @@ def plan_jobs(
         return View(found.path, target, map_path if save_transmission else None)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
-    return Plan(_without_clashes(list(dict.fromkeys(jobs)), problems), problems)
+    return Plan(_without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems), problems)
 
 
 def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
@@ -83,8 +85,8 @@ def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
     return [_Found(path / name, name, folder.parent / (folder.name + RESULT_MARK) / name) for name in names]
 
 
-def _pair(left: Path, right: Path, output: Path | None, problems: list[str]) -> list[tuple[_Found, ...]]:
-    sides = [{found.name: found for found in _find(path, output, problems)} for path in (left, right)]
+def _pair(left: Path, right: Path, contents: list[list[_Found]], problems: list[str]) -> list[tuple[_Found, ...]]:
+    sides = [{found.name: found for found in side} for side in contents]
     if not all(sides):
         return []
     if left.is_dir() != right.is_dir():
@@ -106,8 +108,8 @@ def _identity(path: Path) -> object:
     return str(path.resolve()).casefold()
 
 
-def _without_clashes(jobs: list[Job], problems: list[str]) -> list[Job]:
-    sources = {_identity(view.source) for job in jobs for view in job}
+def _without_clashes(jobs: list[Job], inputs: Sequence[Path], problems: list[str]) -> list[Job]:
+    sources = set(map(_identity, inputs))
     writers = defaultdict(set)
     for view in (view for job in jobs for view in job):
         for target in view.targets:

@@ -17,9 +17,9 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         trainer = Trainer(RunFolder(arguments.run))
-        for step in trainer.train(most_seconds=arguments.minutes * 60, compiled=arguments.compile):
-            if trainer.curves and trainer.curves[-1].step == step:
-                print(trainer.curves[-1], flush=True)
+        for _ in trainer.train(most_seconds=arguments.minutes * 60, compiled=arguments.compile):
+            if trainer.just_saved:
+                print(trainer.just_saved, flush=True)
     except UnhazeError as error:
         sys.exit(f"unhaze: {error}")
 

@@ -35,7 +35,7 @@ class Scene:
     disparity: np.ndarray
 
 
-def write_corpus(scenes: Sequence[Scene], path: Path, *, most_bytes: int) -> None:
+def write_corpus(scenes: Sequence[Scene], path: Path, *, most_bytes: int, fingerprint: str = "") -> None:
     """Pack `scenes` as finely as `most_bytes` allows."""
     budget = most_bytes - sum(400 + len(json.dumps(scene.name)) for scene in scenes)
     step = _FINEST_STEP
@@ -58,7 +58,12 @@ def write_corpus(scenes: Sequence[Scene], path: Path, *, most_bytes: int) -> Non
         for scene in scenes
     ]
     tensors = {str(i): torch.frombuffer(bytearray(blob), dtype=torch.uint8) for i, blob in enumerate(blobs)}
-    write_tensors(path, tensors, KIND, VERSION, {"step": step, "scenes": index})
+    write_tensors(path, tensors, KIND, VERSION, {"step": step, "scenes": index, "fingerprint": fingerprint})
+
+
+def read_fingerprint(path: Path) -> str:
+    """What the writer noted of the pictures and settings that it packed."""
+    return read_tensors(path, KIND, VERSION)[1]["fingerprint"]
 
 
 def read_corpus(path: Path) -> list[Scene]:

@@ -55,6 +55,11 @@ class Trainer:
             self.task.network.load_state_dict(shipped.state_dict())
         self.step = self.curves[-1].step if self.curves else 0
 
+    @property
+    def just_saved(self) -> Point | None:
+        """The newest point of the curves, if the last step made it."""
+        return self.curves[-1] if self.curves and self.curves[-1].step == self.step else None
+
     def train(self, *, most_seconds: float = float("inf"), compiled: bool = False) -> Iterator[int]:
         """Yield the step number after each step. Running out of time leaves a checkpoint.
 

@@ -17,6 +17,7 @@ from unhaze.geometry.sky import find_sky
 from unhaze.io.folders import eye_of, list_pictures, pair_by_name
 from unhaze.io.images import read_picture
 from unhaze.training.corpus import Scene
+from unhaze.training.recipe import RunFolder
 
 MATCHING_SIDE_PX = 1024
 LEAST_SIDE_PX = 64
@@ -33,7 +34,7 @@ class Source:
     paths: tuple[Path, ...]
 
 
-def find_sources(folders: Sequence[Path]) -> list[Source]:
+def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     """Pairs (`7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`) and photographs.
 
     Depth and disparity maps that lie among them, such as `7_disp.png`, are passed over.
@@ -42,7 +43,7 @@ def find_sources(folders: Sequence[Path]) -> list[Source]:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-        names = [path.relative_to(folder) for path in list_pictures(folder) if not _DEPTH_MAP_NAME.search(path.stem)]
+        names = [path.relative_to(folder) for path in list_pictures(folder) if not _DEPTH_MAP_NAME.search(path.stem) and path.resolve() != RunFolder(apart_from).plot.resolve()]
         if not names:
             raise InputError(f"{folder}: holds no pictures")
         pairs, _ = pair_by_name(*([name for name in names if eye_of(name) == eye] for eye in "lr"))
@@ -53,8 +54,8 @@ def find_sources(folders: Sequence[Path]) -> list[Source]:
     return sources
 
 
-def prepare_scene(source: Source, size: tuple[int, int]) -> Scene | None:
-    """The scene, no larger than `size` (height, width); None for a photograph that is hazy."""
+def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
+    """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph."""
     views = [read_picture(path).pixels for path in source.paths]
     check_same_size(views[0], views[-1], " and ".join(map(str, source.paths)))
     scale = min(1, MATCHING_SIDE_PX / max(views[0].shape[:2]))
@@ -65,7 +66,7 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene | None:
     if len(views) == 2 and (pair := match_pair(*views)):
         views, disparity = list(pair.views), pair.disparity_px / views[0].shape[1]
     elif _has_haze(views[0]):
-        return None
+        raise InputError(f"{source.paths[0]}: looks hazy already")
     else:
         rng = np.random.default_rng(zlib.crc32(source.name.encode(errors="replace")))
         views, disparity = views[:1], invent_nearness(views[0], rng)[None]

@@ -50,6 +50,8 @@ class Recipe:
             raise InputError("corpus_height and corpus_width must be multiples of 16")
         if self.network != "bidnet" and self.ablation != "none":
             raise InputError("only bidnet has ablations")
+        if self.ablation != "none" and self.start != "scratch":
+            raise InputError('an ablation needs "start": "scratch"')
 
     @property
     def corpus_size(self) -> tuple[int, int]:
@@ -76,6 +78,7 @@ class Recipe:
 
 class RunFolder:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.recipe = folder / "recipe.json"
         self.corpus = folder / "corpus.safetensors"
         self.vgg = folder / "vgg16.safetensors"

@@ -9,8 +9,9 @@ from unhaze.nn.losses import Batch
 from unhaze.training.blocks import BlockTransform
 from unhaze.training.dice import Dice
 from unhaze.training.scenes import Crops, coordinates, eye_numbers
+from unhaze.training.targets import fade_to_fog, spare_sky
 
-CLEAR_SHARE = 0.1
+CLEAR_SHARE = 0.13
 SINGLE_VIEW_SHARE = 0.35
 # The corpus has no calibration, so metric fog assumes a car's rig.
 FOCAL_OVER_WIDTH, BASELINE_M = 0.58, 0.54
@@ -41,25 +42,33 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     is_natural = dice.chance(0.6) & ~is_brightest
     local_airlight = (airlight * _glow(dice, clear.shape[-2:], is_grey) ** is_natural).clamp(max=1)
     # Fine haze scatters blue more than red.
-    blue_excess = dice.uniform(0, 0.25) * (dice.chance(0.4) & is_natural & ~is_grey)
+    blue_excess = dice.uniform(0, 0.45) * (dice.chance(0.45) & is_natural & ~is_grey)
     by_channel = transmission ** (1 - blue_excess * _red_to_blue(dice))
     gamma = torch.where(dice.chance(0.45) & ~is_brightest, dice.uniform(1.5, 2.4), 1)
     hazy = render(clear, by_channel, local_airlight, gamma=gamma)
 
-    # Where too little of the scene gets through, the right answer is the fog itself.
-    seen = (transmission / 0.125).clamp(max=1)
-    target = hazy.lerp(clear, seen * seen * (3 - 2 * seen))
+    # One view cannot tell a blank wall from the sky. A pair can, unless its light is uneven.
+    is_single = dice.chance(SINGLE_VIEW_SHARE)
+    care = torch.where(is_single, 1, 0.7 * is_natural)
+    target = spare_sky(fade_to_fog(clear, hazy, transmission), hazy, transmission, local_airlight, care)
     eye_gain = 1 + dice.normal(0.025, views=2) * dice.chance(0.25)
-    lamp = _lamp(dice, clear.shape[-2:])
-    hazy, target = _camera(hazy * eye_gain + lamp, dice, jpeg, is_grey), (target * eye_gain + lamp).clamp(max=1)
+    hazy, target = _camera(hazy * eye_gain, dice, jpeg, is_grey), target * eye_gain
 
     maps = [hazy, target, transmission, crops.disparity_px - crops.convergence_px]
-    is_doubled, is_swapped = dice.chance(0.02), dice.chance(0.03)
+    is_doubled, is_swapped = dice.chance(0.04) | is_single, dice.chance(0.03)
     source = (eye_numbers(dice.device) ^ is_swapped) * ~is_doubled
     rows = torch.arange(dice.pairs, device=dice.device)[:, None]
     hazy, target, transmission, disparity_px = (values[rows, source.view(-1, 2)] for values in maps)
     disparity_px = disparity_px * (1 - 2 * is_swapped.float()) * ~is_doubled
-    return _flatten(hazy, target, transmission, airlight, disparity_px, single=dice.chance(SINGLE_VIEW_SHARE))
+
+    # A single view's second slot holds it again, as a smaller copy with no lamp would look.
+    # The loss asks for the same answer to both.
+    is_copy = is_single & (eye_numbers(dice.device) == 1)
+    softness_px = dice.uniform(0.1, 1.5)
+    down, across = (_blur_matrix(side, softness_px * share) for side, share in zip(hazy.shape[-2:], (0.5, 1), strict=True))
+    lamp = _lamp(dice, hazy.shape[-2:]) * ~is_copy
+    hazy, target = ((torch.where(is_copy, down @ views[:, 1:] @ across.mT, views) + lamp).clamp(max=1) for views in (hazy, target))
+    return _flatten(hazy, target, transmission, airlight, disparity_px, single=is_single)
 
 
 def _optical_depth(crops: Crops, dice: Dice, is_relative: Tensor) -> Tensor:
@@ -111,12 +120,17 @@ def _glow(dice: Dice, size: tuple[int, ...], is_grey: Tensor) -> Tensor:
     return ((brightness + hue * ~is_grey) * dice.log_uniform(0.01, 0.1)).exp()
 
 
+def _blur_matrix(side: int, deviation_px: Tensor) -> Tensor:
+    positions = torch.arange(side, device=deviation_px.device)
+    return (-0.5 * ((positions[:, None] - positions) / deviation_px) ** 2).softmax(-1)
+
+
 def _lamp(dice: Dice, size: tuple[int, ...]) -> Tensor:
     """Now and then a blown highlight, which must not be taken for the colour of the haze."""
     x, y = coordinates(size, dice.device)
     reach = torch.hypot(x - dice.uniform(-1, 1), (y - dice.uniform(-1, 1)) * dice.log_uniform(0.3, 1.5))
     edge = (1 - reach / dice.log_uniform(0.02, 0.16)) * dice.log_uniform(2, 40)
-    return edge.clamp(0, 1) * dice.chance(0.14)
+    return edge.clamp(0, 1) * dice.chance(0.2)
 
 
 def _vary_look(views: Tensor, dice: Dice) -> Tensor:

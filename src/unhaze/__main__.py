@@ -1,0 +1,3 @@
+from unhaze.cli.main import main
+
+main()

@@ -1,0 +1,44 @@
+"""Messages and progress, all on standard error."""
+
+import importlib.util
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from unhaze.core.errors import UnhazeError
+
+Item = TypeVar("Item")
+_LOG_EVERY_S = 10.0
+
+
+def say(message: str) -> None:
+    """One line, whatever characters a file name brings."""
+    printable = "".join(c if c.isprintable() or c == "\u3000" else repr(c)[1:-1] for c in message)
+    print(f"unhaze: {printable}", file=sys.stderr)
+
+
+def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterator[Item]:
+    """A bar in a terminal; elsewhere, such as in a log, a line now and then."""
+    if total <= 1:
+        yield from items
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(*columns, console=Console(stderr=True, soft_wrap=True)) as progress:
+            yield from progress.track(items, total, done, description=label)
+    else:
+        logged = time.monotonic()
+        for count, item in enumerate(items, done + 1):
+            yield item
+            if count == total or time.monotonic() - logged > _LOG_EVERY_S:
+                print(f"{label} {count}/{total}", file=sys.stderr)
+                logged = time.monotonic()
+
+
+def require_train_extra() -> None:
+    for module in ("torch", "safetensors", "cv2", "onnxscript", "matplotlib"):
+        if importlib.util.find_spec(module) is None:
+            raise UnhazeError(f'this command needs {module}; in the unhaze folder, run: pip install ".[train]"')

@@ -1,0 +1,33 @@
+"""`unhaze export`."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unhaze.cli.console import require_train_extra
+from unhaze.core.errors import OutputError
+
+
+def export(
+    weights: Annotated[Path, Argument(help="A run folder, or a weights.safetensors file.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="[default: model.onnx beside the weights]")] = None,
+) -> None:
+    """Write trained weights as an ONNX model, for `--method NAME=MODEL.onnx`."""
+    require_train_extra()
+    from unhaze.nn.export import export_onnx
+    from unhaze.nn.weights import load_network
+    from unhaze.training.recipe import RunFolder
+
+    weights = RunFolder(weights).weights if weights.is_dir() else weights
+    output = output or RunFolder(weights.parent).model
+    if output.suffix.lower() != ".onnx" or output.resolve() == weights.resolve():
+        raise OutputError(f"{output}: the output must be a new .onnx file")
+    # The exporter remarks on its own internals, which the user can do nothing about.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        export_onnx(load_network(weights), output)
+    print(output)

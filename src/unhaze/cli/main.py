@@ -1,0 +1,31 @@
+"""The `unhaze` command."""
+
+import sys
+
+import typer
+
+from unhaze.cli import export, methods, remove, train
+from unhaze.cli.console import say
+from unhaze.core.errors import UnhazeError
+
+app = typer.Typer(
+    help="Take the haze out of stereo pairs and photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (remove.remove, methods.methods, train.train, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="unhaze")
+    except UnhazeError as error:
+        say(str(error))
+        sys.exit(1)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,59 @@
+"""What dehazing an array returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unhaze.core.errors import InputError
+from unhaze.core.images import check_image, for_kernels, shaped_like
+from unhaze.methods.method import Dehazed
+
+if TYPE_CHECKING:
+    from unhaze.pipeline.finish import Finish
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One dehazed view.
+
+    Attributes:
+        image: The same shape and dtype as the input.
+        airlight: The colour of the haze: red, green and blue in [0, 1], float32.
+    """
+
+    image: np.ndarray = field(repr=False)
+    airlight: np.ndarray
+    _dehazed: Dehazed = field(repr=False)
+    _finish: Finish = field(repr=False)
+
+    @cached_property
+    def transmission(self) -> np.ndarray:
+        """H x W float32 in (0, 1]: the share of the scene's light that came through the haze.
+
+        It describes the input, so strength does not change it. It is enlarged on first use.
+        """
+        from unhaze.core.resample import enlarge
+
+        return enlarge(self._dehazed.transmission, self.image.shape).clip(1e-3, 1)
+
+    @property
+    def found_haze(self) -> bool:
+        """False if the method judged the input clear, and so left it alone."""
+        return bool(self._dehazed.transmission.min() < 1)
+
+    def dehaze_crop(self, crop: np.ndarray, *, top: int, left: int) -> np.ndarray:
+        """Dehaze a crop of the input with the whole frame's estimate, so that the two match."""
+        check_image(crop, "crop")
+        height, width = self.image.shape[:2]
+        if not (0 <= top <= height - crop.shape[0] and 0 <= left <= width - crop.shape[1]):
+            raise InputError(f"crop: does not lie inside the {width}x{height} frame")
+        if self._dehazed.dehaze_crop is None:
+            raise InputError("this method has no estimate that can be applied to a crop")
+        hazy = for_kernels(crop)
+        clear = self._dehazed.dehaze_crop(hazy, (top, left))
+        self._finish.apply(hazy, clear)
+        return shaped_like(clear, crop)

@@ -1,0 +1,78 @@
+"""Filling a run folder with all that the training loop needs."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from safetensors.torch import load_file
+
+from unhaze.core.errors import InputError, UnhazeError
+from unhaze.core.parallel import available_cores
+from unhaze.nn.losses import Vgg16Features
+from unhaze.nn.stored import write_tensors
+from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
+from unhaze.training.prepare import Source, find_sources, prepare_scene
+from unhaze.training.recipe import Recipe, RunFolder
+from unhaze.training.tasks import needs_vgg
+
+VGG_REPOSITORY = "timm/vgg16.tv_in1k"
+
+# Wraps items, given a label and their number.
+Progress = Callable[[Iterable[Scene | str], str, int], Iterable[Scene | str]]
+
+
+def prepare_run(run: RunFolder, recipe: Recipe, folders: Sequence[Path], *, progress: Progress, report: Callable[[str], None]) -> None:
+    """Do what is not yet done. A run that has begun keeps its settings and its pictures."""
+    has_begun = run.checkpoint.exists()
+    if has_begun and Recipe.load(run.recipe) != recipe:
+        raise InputError(f"{run.folder}: holds a run with other settings; choose a new folder")
+    if folders:
+        sources = find_sources(folders, apart_from=run.folder)
+        fingerprint = _fingerprint(sources, recipe)
+        if not run.corpus.exists() or read_fingerprint(run.corpus) != fingerprint:
+            if has_begun and run.corpus.exists():
+                raise InputError(f"{run.folder}: holds a run on other pictures; choose a new folder")
+            scenes = _prepare_scenes(sources, recipe, progress, report)
+            write_corpus(scenes, run.corpus, most_bytes=int(recipe.corpus_megabytes * 1e6), fingerprint=fingerprint)
+    elif not run.corpus.exists():
+        raise InputError(f"{run.folder}: has no corpus yet; name a folder of clear pictures")
+    if needs_vgg(recipe) and not run.vgg.exists():
+        _fetch_vgg(run.vgg)
+    recipe.save(run.recipe)
+
+
+def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
+    files = [(source.name, [path.stat().st_size for path in source.paths if path.exists()]) for source in sources]
+    return hashlib.sha256(ascii((files, recipe.corpus_size, float(recipe.corpus_megabytes))).encode()).hexdigest()
+
+
+def _prepare_scenes(sources: Sequence[Source], recipe: Recipe, progress: Progress, report: Callable[[str], None]) -> list[Scene]:
+    def attempt(source: Source) -> Scene | str:
+        try:
+            return prepare_scene(source, recipe.corpus_size)
+        except InputError as error:
+            return f"{error} (left out)"
+
+    scenes = []
+    with ThreadPoolExecutor(available_cores()) as pool:
+        for outcome in progress(pool.map(attempt, sources), "Preparing", len(sources)):
+            if isinstance(outcome, str):
+                report(outcome)
+            else:
+                scenes.append(outcome)
+    if not scenes:
+        raise InputError("none of the pictures can be trained on")
+    pairs = sum(len(scene.views) == 2 for scene in scenes)
+    report(f"packing {pairs} pairs and {len(scenes) - pairs} photographs")
+    return scenes
+
+
+def _fetch_vgg(path: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        published = load_file(hf_hub_download(VGG_REPOSITORY, "model.safetensors"))
+    except OSError as error:
+        raise UnhazeError(f"the perceptual loss needs {VGG_REPOSITORY} from huggingface.co, which failed to download") from error
+    write_tensors(path, {name: published[name].half() for name in Vgg16Features().state_dict()}, "vgg16", 1, {})
