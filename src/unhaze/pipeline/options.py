@@ -6,7 +6,7 @@ from numbers import Real
 from unhaze.core.errors import InputError
 
 # For each look, the median brightness above which a result is not brightened.
-LOOKS = {"physical": 0.0, "natural": 0.0, "bright": 1.0}
+LOOKS = {"physical": 0.0, "natural": 0.32, "bright": 1.0}
 PHOTO_LOOK, PAIR_LOOK = "natural", "physical"
 
 
