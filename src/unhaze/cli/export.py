@@ -13,7 +13,9 @@ from unhaze.core.errors import OutputError
 
 def export(
     weights: Annotated[Path, Argument(help="A run folder, or a weights.safetensors file.")],
-    output: Annotated[Path | None, Option("--output", "-o", help="[default: model.onnx beside the weights]")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="[default: model.onnx beside the weights]")
+    ] = None,
 ) -> None:
     """Write trained weights as an ONNX model, for `--method NAME=MODEL.onnx`."""
     require_train_extra()

@@ -9,5 +9,10 @@ def methods() -> None:
     """List the dehazing methods, and what their weights were trained on."""
     for name, entry in METHODS.items():
         print(name)
-        for line in (entry.summary, f"Views: {entry.views}", f"Trained on: {entry.trained_on}", f"Weights: {entry.weights_licence}"):
+        for line in (
+            entry.summary,
+            f"Views: {entry.views}",
+            f"Trained on: {entry.trained_on}",
+            f"Weights: {entry.weights_licence}",
+        ):
             print(textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="    "))

@@ -9,10 +9,17 @@ PIXEL_LIMIT = 500_000_000
 # Floats may overshoot [0, 1], as resampling and highlights make them. Far past it, they are
 # on another scale.
 LARGEST_FLOAT = 4.0
+# No value is raised above this, the last that does not round to white in 8 bits.
+NEARLY_WHITE = np.float32(254 / 255)
 
 
 def white_level(dtype: np.dtype) -> float:
     return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
+
+
+def storage_levels(dtype: np.dtype) -> tuple[np.float32, np.float32]:
+    """For kernels: the value of white, and what to add so that storing a float rounds it."""
+    return np.float32(white_level(dtype)), np.float32(0 if dtype.kind == "f" else 0.5)
 
 
 def colour_channels(channels: int) -> int:
@@ -27,8 +34,12 @@ def with_channel_axis(image: np.ndarray) -> np.ndarray:
 def to_rgb8(image: np.ndarray) -> np.ndarray:
     """The colour of any valid image as H x W x 3 uint8."""
     pixels = with_channel_axis(image)
-    colour = pixels[..., : colour_channels(pixels.shape[2])] * np.float32(255 / white_level(image.dtype))
-    return np.broadcast_to(colour.round().clip(0, 255), (*image.shape[:2], 3)).astype(np.uint8, order="C")
+    colour = pixels[..., : colour_channels(pixels.shape[2])] * np.float32(
+        255 / white_level(image.dtype)
+    )
+    return np.broadcast_to(colour.round().clip(0, 255), (*image.shape[:2], 3)).astype(
+        np.uint8, order="C"
+    )
 
 
 def check_pixel_count(width: int, height: int, name: str) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 # Below this, starting a thread costs more than it saves.
-_LEAST_PIXELS_A_THREAD = 200_000
+_LEAST_PIXELS_A_THREAD = 150_000
 
 
 def available_cores() -> int:

@@ -10,18 +10,19 @@ from unhaze.core.parallel import in_bands
 
 
 @lru_cache(maxsize=64)
-def taps(source: int, target: int) -> tuple[np.ndarray, np.ndarray]:
-    """Source indices and weights, each target x taps: area means down, linear interpolation up."""
+def taps(source: int, target: int, *, linear: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Source indices and weights, each target x taps.
+
+    Shrinking takes area means. Enlarging, or `linear`, interpolates between two taps.
+    """
     scale = source / target
-    width = max(scale, 1)
+    width = 1 if linear else max(scale, 1)
     starts = (np.arange(target)[:, None] + 0.5) * scale - width / 2
     indices = np.floor(starts) + np.arange(np.ceil(width) + 1)
-    weights = (np.minimum(indices + 1, starts + width) - np.maximum(indices, starts)).clip(0) / width
-    used = weights.max(0) > 1e-9
-    return (
-        np.ascontiguousarray(indices.clip(0, source - 1)[:, used], np.uint32),
-        np.ascontiguousarray(weights[:, used], np.float32),
-    )
+    weights = (np.minimum(indices + 1, starts + width) - np.maximum(indices, starts)).clip(
+        0
+    ) / width
+    return indices.clip(0, source - 1).astype(np.uint32), weights.astype(np.float32)
 
 
 def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -35,7 +36,11 @@ def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     small = np.empty((channels, *size), np.float32)
     rows, columns, layout = taps(height, size[0]), taps(width, size[1]), (0,) * channels
     flat = image.reshape(height, -1)
-    in_bands(lambda *band: _shrink_rows(flat, layout, white, *rows, *columns, small, *band), size[0], height * width)
+    in_bands(
+        lambda *band: _shrink_rows(flat, layout, white, *rows, *columns, small, *band),
+        size[0],
+        height * width,
+    )
     colour = small[:colours]
     if channels > colours:
         colour += (1 - small[-1]) * (colour.sum((1, 2), keepdims=True) / max(small[-1].sum(), 1e-6))
@@ -70,7 +75,9 @@ def _shrink_rows(
                 for x in range(len(pixels)):
                     cover = weight * np.float32(source[x * channels + channels - 1])
                     for channel in range(channels - 1):
-                        line[x * channels + channel] += cover / white * np.float32(source[x * channels + channel])
+                        line[x * channels + channel] += (
+                            cover / white * np.float32(source[x * channels + channel])
+                        )
                     line[x * channels + channels - 1] += cover
         for x in range(len(columns)):
             for channel in range(channels):

@@ -8,7 +8,9 @@ import math
 from unhaze.core.scattering import Values, veil
 
 
-def ray_distance_m(disparity_px: Values, off_axis_px: Values, *, focal_px: Values, baseline_m: Values) -> Values:
+def ray_distance_m(
+    disparity_px: Values, off_axis_px: Values, *, focal_px: Values, baseline_m: Values
+) -> Values:
     """Distance along the line of sight, as BidNet's fog uses. Zero disparity is very far."""
     return baseline_m * (focal_px**2 + off_axis_px**2) ** 0.5 / disparity_px.clip(1e-4, None)
 

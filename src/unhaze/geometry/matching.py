@@ -63,7 +63,9 @@ def _checked_flow(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.n
     """Flow from left to right, and where it is textured and agrees with the flow back."""
     forward, backward = _flow(left, right), _flow(right, left)
     rows, columns = np.indices(left.shape[:2], np.float32)
-    returned = cv2.remap(backward, columns + forward[..., 0], rows + forward[..., 1], cv2.INTER_LINEAR)
+    returned = cv2.remap(
+        backward, columns + forward[..., 0], rows + forward[..., 1], cv2.INTER_LINEAR
+    )
     textured = cv2.blur(np.abs(cv2.Sobel(left[..., 1], cv2.CV_32F, 1, 0)), (7, 7)) > 8
     return forward, textured & (np.linalg.norm(forward + returned, axis=2) < 0.7)
 
@@ -80,7 +82,8 @@ def _align_rows(right: np.ndarray, row_error_px: np.ndarray, reliable: np.ndarra
     shift = terms @ fit
     if np.abs(shift).mean() < 0.35:
         return right
-    return cv2.remap(right, columns, rows + shift, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    places = np.stack([columns, rows + shift], axis=-1)
+    return cv2.remap(right, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
@@ -92,7 +95,9 @@ def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: in
     )  # fmt: skip
     # Without padding, OpenCV leaves a strip as wide as the search unmatched.
     margin = count + abs(least_px)
-    padded = (np.pad(image, ((0, 0), (margin, margin), (0, 0)), mode="edge") for image in (view, other))
+    padded = (
+        np.pad(image, ((0, 0), (margin, margin), (0, 0)), mode="edge") for image in (view, other)
+    )
     disparity = matcher.compute(*padded)[:, margin:-margin].astype(np.float32) / 16
     # A false match on a blank surface would become a blob of thick fog. Flow is smooth there, so
     # it vetoes whatever lies far behind it.
@@ -110,7 +115,9 @@ def _consistent(disparity_px: np.ndarray, other_px: np.ndarray, direction: int) 
     return np.where(agrees, disparity_px, np.nan)
 
 
-def _complete(view: np.ndarray, disparity_px: np.ndarray, sky: np.ndarray, horizon_px: float) -> np.ndarray:
+def _complete(
+    view: np.ndarray, disparity_px: np.ndarray, sky: np.ndarray, horizon_px: float
+) -> np.ndarray:
     """Fill the holes, and move depth edges onto the picture's edges."""
     disparity = np.where(sky, np.nan, disparity_px)
     known = np.isfinite(disparity)
@@ -122,7 +129,9 @@ def _complete(view: np.ndarray, disparity_px: np.ndarray, sky: np.ndarray, horiz
     # Matches far from their surface's consensus are outliers, or foreground that has bled out.
     weight = weight / (1 + np.nan_to_num(behind - broad) ** 2) ** 2
     dense = smooth_within_edges(behind, weight, guide, reach_px=5, edge=0.25)
-    return cv2.medianBlur(np.where(sky, horizon_px, np.maximum(dense, horizon_px)).astype(np.float32), 3)
+    return cv2.medianBlur(
+        np.where(sky, horizon_px, np.maximum(dense, horizon_px)).astype(np.float32), 3
+    )
 
 
 def _carry_right(values: np.ndarray) -> np.ndarray:

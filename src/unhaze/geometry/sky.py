@@ -8,7 +8,9 @@ def find_sky(image: np.ndarray) -> np.ndarray:
     """Smooth, bright or blue regions of an RGB uint8 picture that hang from its top edge."""
     colour = cv2.GaussianBlur(image, (0, 0), 0.8).astype(np.float32)
     red, green, blue = colour.transpose(2, 0, 1)
-    sky_coloured = ((blue > 165) & (blue > red - 12)) | ((blue > 110) & (blue > red + 25) & (blue > green))
+    sky_coloured = ((blue > 165) & (blue > red - 12)) | (
+        (blue > 110) & (blue > red + 25) & (blue > green)
+    )
     square = np.ones((3, 3), np.uint8)
     smooth = cv2.morphologyEx(colour, cv2.MORPH_GRADIENT, square).max(2) < 14
     count, labels, boxes, centres = cv2.connectedComponentsWithStats(

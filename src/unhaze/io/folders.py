@@ -14,7 +14,9 @@ def list_pictures(folder: Path) -> list[Path]:
     """Every picture below `folder` that is not hidden, in natural order."""
 
     def natural(path: Path) -> list[str]:
-        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+        return [
+            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))
+        ]
 
     def is_hidden(path: Path) -> bool:
         return any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -24,12 +26,14 @@ def list_pictures(folder: Path) -> list[Path]:
 
 
 def eye_of(name: Path) -> str | None:
-    """"l" or "r", if the last word for an eye in `name` says so."""
+    """ "l" or "r", if the last word for an eye in `name` says so."""
     words = _EYE_WORD.findall(name.with_suffix("").as_posix())
     return words[-1][0].lower() if words else None
 
 
-def pair_by_name(lefts: Iterable[Path], rights: Iterable[Path]) -> tuple[list[tuple[Path, Path]], list[Path]]:
+def pair_by_name(
+    lefts: Iterable[Path], rights: Iterable[Path]
+) -> tuple[list[tuple[Path, Path]], list[Path]]:
     """Pairs of relative names, and the names left without one sure partner.
 
     Equal names pair first, then names that differ in extension, then names that differ in a word
@@ -51,4 +55,7 @@ def pair_by_name(lefts: Iterable[Path], rights: Iterable[Path]) -> tuple[list[tu
             if len(left) == len(right) == 1:
                 partners[left[0]] = right[0]
                 del waiting[0][left[0]], waiting[1][right[0]]
-    return [pair for pair in partners.items() if pair[0] not in waiting[0]], [*waiting[0], *waiting[1]]
+    return [pair for pair in partners.items() if pair[0] not in waiting[0]], [
+        *waiting[0],
+        *waiting[1],
+    ]

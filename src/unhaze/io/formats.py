@@ -18,24 +18,66 @@ class Format:
     holds_alpha: bool = True
 
 
-PNG = Format("PNG", (".png",), ("pngload",), "pngsave", {"compression": 2, "filter": "up"}, ("uint8", "uint16"))
+PNG = Format(
+    "PNG",
+    (".png",),
+    ("pngload",),
+    "pngsave",
+    {"compression": 2, "filter": "up"},
+    ("uint8", "uint16"),
+)
 JPEG = Format(
-    "JPEG", (".jpg", ".jpeg", ".jpe"), ("jpegload", "uhdrload"), "jpegsave", {"Q": 95, "subsample_mode": "off"}, ("uint8",), holds_alpha=False
+    "JPEG",
+    (".jpg", ".jpeg", ".jpe"),
+    ("jpegload", "uhdrload"),
+    "jpegsave",
+    {"Q": 95, "subsample_mode": "off"},
+    ("uint8",),
+    holds_alpha=False,
 )
 TIFF = Format(
-    "TIFF", (".tif", ".tiff"), ("tiffload",), "tiffsave", {"compression": "deflate", "level": 2}, ("uint8", "uint16", "float32", "float64")
+    "TIFF",
+    (".tif", ".tiff"),
+    ("tiffload",),
+    "tiffsave",
+    {"compression": "deflate", "level": 2},
+    ("uint8", "uint16", "float32", "float64"),
 )
-WEBP = Format("WebP", (".webp",), ("webpload",), "webpsave", {"lossless": True, "exact": True, "effort": 1}, ("uint8",))
+WEBP = Format(
+    "WebP",
+    (".webp",),
+    ("webpload",),
+    "webpsave",
+    {"lossless": True, "exact": True, "effort": 1},
+    ("uint8",),
+)
 FORMATS = (PNG, JPEG, TIFF, WEBP)
 FORMAT_NAMES = "PNG, JPEG, TIFF or WebP"
 
 # Many of these would open as a TIFF or JPEG, but as a thumbnail or as half of the picture.
 ADVICE_BY_SUFFIX = {
     **dict.fromkeys(
-        (".3fr", ".arw", ".cr2", ".cr3", ".dng", ".iiq", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"),
+        (
+            ".3fr",
+            ".arw",
+            ".cr2",
+            ".cr3",
+            ".dng",
+            ".iiq",
+            ".nef",
+            ".nrw",
+            ".orf",
+            ".pef",
+            ".raf",
+            ".rw2",
+            ".srw",
+        ),
         "raw files are not read; export a 16-bit TIFF",
     ),
-    **dict.fromkeys((".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"), f"this format is not read; convert it to {FORMAT_NAMES}"),
+    **dict.fromkeys(
+        (".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"),
+        f"this format is not read; convert it to {FORMAT_NAMES}",
+    ),
     **dict.fromkeys((".jps", ".mpo"), "packed stereo files are not read; save each eye as a file"),
 }
 _BY_SUFFIX = {suffix: format_ for format_ in FORMATS for suffix in format_.suffixes}

@@ -15,7 +15,15 @@ from unhaze.core.errors import InputError, OutputError
 from unhaze.core.images import check_image, check_pixel_count, white_level, with_channel_axis
 from unhaze.io import metadata
 from unhaze.io.atomic import replacing
-from unhaze.io.formats import ADVICE_BY_SUFFIX, FORMAT_NAMES, FORMATS, PNG, TIFF, Format, format_to_write
+from unhaze.io.formats import (
+    ADVICE_BY_SUFFIX,
+    FORMAT_NAMES,
+    FORMATS,
+    PNG,
+    TIFF,
+    Format,
+    format_to_write,
+)
 
 # Each file is read once, so libvips's cache would only keep whole pictures in memory.
 pyvips.cache_set_max(0)
@@ -30,7 +38,6 @@ class Picture:
     format: Format
     pixels: np.ndarray  # upright
     header: pyvips.Image  # carries the metadata
-    was_rotated: bool
 
 
 def read_picture(path: Path) -> Picture:
@@ -44,7 +51,11 @@ def read_picture(path: Path) -> Picture:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except pyvips.Error as error:
-        raise InputError(f"{path}: is truncated, damaged, or not {FORMAT_NAMES} ({_cause(error)})") from error
+        raise InputError(
+            f"{path}: is truncated, damaged, or not {FORMAT_NAMES} ({_cause(error)})"
+        ) from error
+    except metadata.DamagedTagsError as error:
+        raise InputError(f"{path}: its EXIF tags are damaged") from error
     check_image(picture.pixels, str(path))
     return picture
 
@@ -59,19 +70,21 @@ def _decode(file: BinaryIO, path: Path) -> Picture:
     check_pixel_count(image.width, image.height, str(path))
     if image.interpretation not in _GREY_OR_RGB:
         raise InputError(f"{path}: is {image.interpretation.upper()}; convert it to RGB")
-    if image.get_n_pages() > 1:
-        raise InputError(f"{path}: holds {image.get_n_pages()} pages or frames; save each as a file")
+    exif, has_previews = None, False
+    if format_ is TIFF:
+        with path.open("rb") as tiff:
+            exif, has_previews = metadata.read_tiff_tags(tiff)
+    if (pages := image.get_n_pages()) > 1 and not has_previews:
+        raise InputError(f"{path}: holds {pages} pages or frames; save each as a file")
 
-    was_rotated = bool(image.get_typeof("orientation")) and image.get("orientation") != 1
-    upright = metadata.refreshed(image.copy_memory().autorot() if was_rotated else image)
+    is_rotated = image.get_typeof("orientation") and image.get("orientation") != 1
+    upright = image.copy_memory().autorot() if is_rotated else image
     pixels = upright.numpy().reshape(upright.height, upright.width, upright.bands)
     # Only the metadata is kept, on an image of one pixel, so that the decoder's memory is freed.
-    header = _with_metadata(pyvips.Image.black(1, 1), upright)
-    if format_ is TIFF:
-        file.seek(0)
-        if exif := metadata.descriptive_exif(file):
-            header.set_type(pyvips.GValue.blob_type, "exif-data", exif)
-    return Picture(path, format_, pixels, header, was_rotated)
+    header = metadata.carried_over(upright, pyvips.Image.black(1, 1))
+    if exif:
+        header.set_type(pyvips.GValue.blob_type, "exif-data", exif)
+    return Picture(path, format_, pixels, header)
 
 
 @dataclass(frozen=True)
@@ -82,27 +95,35 @@ class Output:
 
 
 def write_pictures(outputs: Sequence[Output]) -> list[str]:
-    """Write all of `outputs` or none. Returns a notice for each that its format cannot hold whole."""
+    """Write all of `outputs` or none. Returns a notice for each that loses bit depth."""
     formats = [format_to_write(output.path) for output in outputs]
     with ExitStack() as stack:
-        notices = [_write(output, format_, stack) for output, format_ in zip(outputs, formats, strict=True)]
+        notices = [
+            _write(output, format_, stack) for output, format_ in zip(outputs, formats, strict=True)
+        ]
     return [notice for notice in notices if notice]
 
 
 def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
     pixels, notice = _fit(with_channel_axis(output.pixels), format_, output.path)
     temporary, like = stack.enter_context(replacing(output.path)), output.like
-    if like and like.format is format_ and not like.was_rotated and _are_equal(pixels, like.pixels):
+    if like and like.format is format_ and _are_equal(pixels, like.pixels):
         # Coding a JPEG again would change pixels that dehazing did not.
         shutil.copyfile(like.path, temporary)
         return None
 
     grey, colour = _INTERPRETATIONS.get(pixels.dtype.name, ("b-w", "scrgb"))
-    image = pyvips.Image.new_from_array(pixels, interpretation=grey if pixels.shape[2] < 3 else colour)
+    image = pyvips.Image.new_from_array(
+        pixels, interpretation=grey if pixels.shape[2] < 3 else colour
+    )
     try:
-        _encode(_with_metadata(image, like.header) if like else image, format_, temporary)
+        _encode(metadata.carried_over(like.header, image) if like else image, format_, temporary)
     except pyvips.Error as error:
         raise OutputError(f"{output.path}: cannot be written: {_cause(error)}") from error
+    except metadata.DamagedTagsError as error:
+        raise OutputError(
+            f"{output.path}: the input's EXIF tags are too damaged for TIFF"
+        ) from error
     return notice
 
 
@@ -122,7 +143,10 @@ def _fit(pixels: np.ndarray, format_: Format, path: Path) -> tuple[np.ndarray, s
     dtype = np.dtype(format_.dtypes[-1])
     scaled = pyvips.Image.new_from_array(pixels) * (white_level(dtype) / white) + 0.5
     fitted = scaled.cast("uchar" if dtype == np.uint8 else "ushort").numpy().reshape(pixels.shape)
-    return fitted, f"{path}: reduced to {8 * dtype.itemsize} bits, the most that {format_.name} holds"
+    return (
+        fitted,
+        f"{path}: reduced to {8 * dtype.itemsize} bits, the most that {format_.name} holds",
+    )
 
 
 def _encode(image: pyvips.Image, format_: Format, path: Path) -> None:
@@ -145,14 +169,6 @@ def _encode(image: pyvips.Image, format_: Format, path: Path) -> None:
 def _save(image: pyvips.Image, format_: Format, file: BinaryIO) -> None:
     target = pyvips.Target.new_to_descriptor(file.fileno())
     getattr(image, f"{format_.saver}_target")(target, **format_.options)
-
-
-def _with_metadata(image: pyvips.Image, source: pyvips.Image) -> pyvips.Image:
-    image = image.copy(xres=source.xres, yres=source.yres)
-    for name in source.get_fields():
-        if name.startswith(("exif-", "xmp-", "iptc-", "icc-", "photoshop-", "png-comment-", "cicp-", "resolution-unit")):
-            image.set_type(source.get_typeof(name), name, source.get(name))
-    return image
 
 
 def _cause(error: pyvips.Error) -> str:

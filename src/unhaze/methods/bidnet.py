@@ -18,7 +18,8 @@ def dehaze(runner: Runner, views: Sequence[np.ndarray], *, strength: float) -> l
     height, width = views[0].shape[:2]
     if height * width > MOST_PIXELS or max(height, width) > MOST_SIDE:
         raise InputError(
-            f"bidnet takes at most {MOST_PIXELS / 1e6:g} megapixels and {MOST_SIDE} a side, not {width}x{height}; use auto"
+            f"bidnet takes at most {MOST_PIXELS / 1e6:g} megapixels and {MOST_SIDE} a side,"
+            f" not {width}x{height}; use auto"
         )
     # A single image is its own other eye.
     pair = np.stack([shrink(view, (height, width)) for view in (views[0], views[-1])])
@@ -36,7 +37,9 @@ def dehaze(runner: Runner, views: Sequence[np.ndarray], *, strength: float) -> l
 
 def _blend(view: np.ndarray, clear: np.ndarray, strength: float) -> np.ndarray:
     colours = colour_channels(view.shape[2])
-    clear = (clear if colours == 3 else clear.mean(2, keepdims=True)).clip(0, 1) * white_level(view.dtype)
+    clear = (clear if colours == 3 else clear.mean(2, keepdims=True)).clip(0, 1) * white_level(
+        view.dtype
+    )
     blended = (1 - strength) * view[..., :colours] + strength * clear
     pixels = view.copy()
     pixels[..., :colours] = blended if view.dtype.kind == "f" else blended.round()

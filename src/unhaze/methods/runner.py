@@ -23,7 +23,9 @@ class Runner:
         # Idle workers would otherwise spin on the cores that the full-size pass needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, ["CPUExecutionProvider"]
+            )
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise InputError(f"{path}: cannot be loaded as an ONNX model") from error
         metadata = self._session.get_modelmeta().custom_metadata_map

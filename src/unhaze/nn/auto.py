@@ -34,7 +34,9 @@ class Estimate(NamedTuple):
     match_logits: Tensor
 
 
-def conv(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1) -> nn.Sequential:
+def conv(
+    inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1
+) -> nn.Sequential:
     layer = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
     return nn.Sequential(layer, nn.ReLU())
@@ -68,7 +70,9 @@ class Rise(nn.Module):
         self.merge = conv(fine, fine)
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        return self.merge(fine + F.interpolate(self.narrow(coarse), scale_factor=2, mode="bilinear"))
+        return self.merge(
+            fine + F.interpolate(self.narrow(coarse), scale_factor=2, mode="bilinear")
+        )
 
 
 def read_cues(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -79,10 +83,17 @@ def read_cues(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     padded = F.pad(grey, (4, 4, 0, 0), mode="replicate")
     detail = F.avg_pool2d(padded[..., 3:-3], (1, 3), 1) - F.avg_pool2d(padded, (1, 9), 1)
     contrast = F.avg_pool2d(detail.abs(), (1, CELL[1]))
-    scale = F.interpolate(parallax.local_mean(contrast) + 0.002, scale_factor=(1, CELL[1]), mode="bilinear")
+    scale = F.interpolate(
+        parallax.local_mean(contrast) + 0.002, scale_factor=(1, CELL[1]), mode="bilinear"
+    )
     darkest = -F.max_pool2d(-torch.minimum(torch.minimum(red, green), blue), CELL)
     brightest = F.max_pool2d(torch.maximum(torch.maximum(red, green), blue), CELL)
-    cues = [darkest * 4 - 2, brightest * 4 - 2, (darkest + 0.02).log() + 1, (contrast + 0.001).log() + 5]
+    cues = [
+        darkest * 4 - 2,
+        brightest * 4 - 2,
+        (darkest + 0.02).log() + 1,
+        (contrast + 0.001).log() + 5,
+    ]
     return F.avg_pool2d(rows, (1, CELL[1])), torch.cat(cues, 1), detail / scale
 
 
@@ -98,7 +109,9 @@ class AutoNet(nn.Module):
         nn.init.kaiming_normal_(self.describe_texture.weight, nonlinearity="relu")
         self.describe_colour = nn.Conv2d(16, 16, 1)
         self.key = nn.Sequential(conv(16, 32, (2, 1)), nn.Conv2d(32, 16, 3, padding=2, dilation=2))
-        self.attend = parallax.RowAttention(WORKING_SIZE[0] // 4, WORKING_SIZE[1] // CELL[1], CELL[1])
+        self.attend = parallax.RowAttention(
+            WORKING_SIZE[0] // 4, WORKING_SIZE[1] // CELL[1], CELL[1]
+        )
         self.take_match = nn.Conv2d(6, 32, 1)
 
         self.encoders = nn.ModuleList(
@@ -109,7 +122,9 @@ class AutoNet(nn.Module):
                 nn.Sequential(conv(80, 96, 2), Residual(96)),
             ]
         )
-        self.summarise = nn.Sequential(nn.Linear(2 * 96, 128), nn.ReLU(), nn.Linear(128, 96), nn.ReLU())
+        self.summarise = nn.Sequential(
+            nn.Linear(2 * 96, 128), nn.ReLU(), nn.Linear(128, 96), nn.ReLU()
+        )
         self.spread = nn.Linear(96, 96)
         self.decoders = nn.ModuleList([Rise(96, 80), Rise(80, 48), Rise(48, 32)])
         self.first_maps = head(32, 4)
@@ -143,7 +158,14 @@ class AutoNet(nn.Module):
         smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-9)
         height = torch.linspace(-1, 1, middle.shape[2], device=views.device).view(-1, 1)
         everywhere = torch.ones_like(matched)
-        match = [_squash(matched), _squash(smoothed), smoothed / 32, sureness * side.abs() * 2, side * everywhere, height * everywhere]
+        match = [
+            _squash(matched),
+            _squash(smoothed),
+            smoothed / 32,
+            sureness * side.abs() * 2,
+            side * everywhere,
+            height * everywhere,
+        ]
 
         features, context = self._u_net(middle + self.take_match(torch.cat(match, 1)), partner)
         depth, keep, nudge, airlight_vote = self.first_maps(features).split(1, 1)
@@ -152,16 +174,28 @@ class AutoNet(nn.Module):
         cell_colour = F.avg_pool2d(colour, 2)
         airlight, haze_logit = self._globals(cell_colour, airlight_vote, context, partner)
 
-        aligned, evidence = parallax.align(texture, partner, (cleaned * side).detach(), (2, 2 * CELL[1]))
+        aligned, evidence = parallax.align(
+            texture, partner, (cleaned * side).detach(), (2, 2 * CELL[1])
+        )
         features = F.relu(features + self.take_alignment(evidence))
         accept, nudge, reading, trust = self.fit_maps(features).split(1, 1)
         disparity = cleaned + (accept + 1).sigmoid() * (aligned * side - cleaned) + nudge
-        fitted = self.fit(disparity, depth + reading, trust * 4 - depth.detach() * 2, context, partner)
+        fitted = self.fit(
+            disparity, depth + reading, trust * 4 - depth.detach() * 2, context, partner
+        )
 
         veiled = cell_colour / airlight.clamp(min=0.1)
-        darkest = (F.max_pool2d(-cues[:, :1], 2) - 2) / (4 * airlight.mean(1, keepdim=True).clamp(min=0.1))
+        darkest = (F.max_pool2d(-cues[:, :1], 2) - 2) / (
+            4 * airlight.mean(1, keepdim=True).clamp(min=0.1)
+        )
         early = torch.cat([-depth, -fitted], 1).exp()
-        clues = [early * 4 - 2, (fitted - depth).clamp(-1, 1) * 2, veiled * 3 - 2, darkest * 3 + 1.5, _squash(disparity)]
+        clues = [
+            early * 4 - 2,
+            (fitted - depth).clamp(-1, 1) * 2,
+            veiled * 3 - 2,
+            darkest * 3 + 1.5,
+            _squash(disparity),
+        ]
         features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
         wide = self.widen(features)
         summary = torch.cat([parallax.shared(wide.mean((2, 3)), partner), context], 1)
@@ -174,12 +208,20 @@ class AutoNet(nn.Module):
         maps = self.last_maps(self.finish(features, fine))
         coefficients, transmission = _assemble(maps, base, colour, haze_logit.sigmoid())
         offsets = torch.cat([cleaned, disparity], 1) * side
-        return Estimate(coefficients, transmission, airlight, haze_logit, torch.cat([early, base], 1), offsets, match_logits)
+        return Estimate(
+            coefficients,
+            transmission,
+            airlight,
+            haze_logit,
+            torch.cat([early, base], 1),
+            offsets,
+            match_logits,
+        )
 
     def _stem(self, views: Tensor) -> Tensor:
-        """The stem of `views * 4 - 2`, with that scaling moved into the weights, where it is free."""
-        weight = self.stem.weight
-        return F.conv2d(views, weight * 4, self.stem.bias - 2 * weight.sum((1, 2, 3)), CELL)
+        """The stem of `views * 4 - 2`, with that scaling moved into the weights."""
+        weight, bias = self.stem.parameters()
+        return F.conv2d(views, weight * 4, bias - 2 * weight.sum((1, 2, 3)), CELL)
 
     def _u_net(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
         """Decoded features, and one vector that describes the whole pair."""
@@ -188,18 +230,26 @@ class AutoNet(nn.Module):
             features = encoder(features)
             skips.append(features)
         cells = skips.pop().flatten(2)
-        context = self.summarise(parallax.shared(torch.cat([cells.mean(2), cells.amax(2)], 1), partner))
+        context = self.summarise(
+            parallax.shared(torch.cat([cells.mean(2), cells.amax(2)], 1), partner)
+        )
         features = features + self.spread(context)[..., None, None]
         for decoder in self.decoders:
             features = decoder(features, skips.pop())
         return features, context
 
-    def _globals(self, colour: Tensor, vote: Tensor, context: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
+    def _globals(
+        self, colour: Tensor, vote: Tensor, context: Tensor, partner: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The airlight, from the cells that show it best, and whether there is any haze."""
         colours = colour.flatten(2)
-        seen = parallax.shared((colours @ (vote * 4).flatten(2).softmax(-1).transpose(1, 2))[..., 0], partner)
+        seen = parallax.shared(
+            (colours @ (vote * 4).flatten(2).softmax(-1).transpose(1, 2))[..., 0], partner
+        )
         brightest = parallax.shared(colours.amax(2), partner)
-        answer = self.globals(torch.cat([context, seen * 4 - 3, brightest * 4 - 3], 1))[..., None, None]
+        answer = self.globals(torch.cat([context, seen * 4 - 3, brightest * 4 - 3], 1))[
+            ..., None, None
+        ]
         correction, doubt, haze_logit = answer.split([3, 1, 1], 1)
         return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
 
@@ -210,7 +260,7 @@ def _squash(disparity_px: Tensor) -> Tensor:
 
 
 def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple[Tensor, Tensor]:
-    """Coefficients and transmission at twice the width of `maps`, which holds two columns a cell."""
+    """Coefficients and transmission, twice as wide as `maps`, which has two columns a cell."""
     maps = maps.unflatten(1, (6, 2)).permute(0, 1, 3, 4, 2).flatten(3)
     detail, spare, slopes, curve = maps.split([1, 1, 3, 1], 1)
     colour = F.interpolate(colour, scale_factor=(1, 2), mode="bilinear")
@@ -219,4 +269,6 @@ def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple
     level = transmission + spare * 0.5 - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
     # A little overshoot lets the verdict "clear" be exact.
     haze = (haze * 1.3 - 0.22).clamp(0, 1)
-    return torch.cat([1 + (level - 1) * haze, slopes * haze, curve * haze], 1), 1 + (transmission - 1) * haze
+    return torch.cat([1 + (level - 1) * haze, slopes * haze, curve * haze], 1), 1 + (
+        transmission - 1
+    ) * haze

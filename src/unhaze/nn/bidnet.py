@@ -60,11 +60,19 @@ class StereoTransformation(nn.Module):
 
     def forward(self, own: Tensor, other: Tensor) -> Tensor:
         # Both kernels below work in blocks, so neither holds all H x W x W weights at once.
-        query, key, value = (maps.permute(0, 2, 3, 1).contiguous() for maps in (self.query(own), self.key(other), self.value(other)))
+        query, key, value = (
+            maps.permute(0, 2, 3, 1).contiguous()
+            for maps in (self.query(own), self.key(other), self.value(other))
+        )
         if torch.onnx.is_in_onnx_export():
             rows = [maps.flatten(0, 1) for maps in (query, key, value)]
             gathered = torch.onnx.ops.symbolic(
-                "com.microsoft::MultiHeadAttention", rows, {"num_heads": 1, "scale": 1.0}, dtype=own.dtype, shape=rows[0].shape, version=1
+                "com.microsoft::MultiHeadAttention",
+                rows,
+                {"num_heads": 1, "scale": 1.0},
+                dtype=own.dtype,
+                shape=rows[0].shape,
+                version=1,
             ).view_as(query)
         else:
             gathered = F.scaled_dot_product_attention(query, key, value, scale=1.0)
@@ -74,7 +82,11 @@ class StereoTransformation(nn.Module):
 class AirlightNet(nn.Sequential):
     def __init__(self) -> None:
         def block() -> list[nn.Module]:
-            return [nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False), nn.BatchNorm2d(WIDTH), nn.ReLU()]
+            return [
+                nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False),
+                nn.BatchNorm2d(WIDTH),
+                nn.ReLU(),
+            ]
 
         layers: list[nn.Module] = [_conv(3, WIDTH)]
         for _ in range(3):
@@ -107,11 +119,16 @@ class Branch(nn.Module):
         for parameter in self.finish.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, hazy: Tensor, own: Tensor, other: Tensor, airlight: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, hazy: Tensor, own: Tensor, other: Tensor, airlight: Tensor
+    ) -> tuple[Tensor, ...]:
         gathered = other if self.transform is None else self.transform(own, other)
         transmission = coarse = self.coarse(self.fuse(torch.cat([gathered, own], 1))).float().tanh()
         if self.refine is not None:
-            pooled = [F.avg_pool2d(coarse, size, 1, size // 2, count_include_pad=False) for size in (3, 7, 15)]
+            pooled = [
+                F.avg_pool2d(coarse, size, 1, size // 2, count_include_pad=False)
+                for size in (3, 7, 15)
+            ]
             transmission = self.refine(torch.cat([coarse, *pooled], 1)).float().sigmoid()
         inverted = unveil(hazy, transmission.clamp(min=LEAST_TRANSMISSION), airlight)
         features = self.dense[0](inverted)
@@ -125,7 +142,9 @@ class BidNet(nn.Module):
         super().__init__()
         self.extractor = Extractor()
         self.airlight = AirlightNet()
-        self.left, self.right = (Branch(attention=attention, pooled_refinement=pooled_refinement) for _ in range(2))
+        self.left, self.right = (
+            Branch(attention=attention, pooled_refinement=pooled_refinement) for _ in range(2)
+        )
 
     def forward(self, views: Tensor) -> Prediction:
         """`views` holds left and right eyes in turn, in [0, 1], with sides that 16 divides."""
@@ -135,6 +154,13 @@ class BidNet(nn.Module):
         left = self.left(views[0::2], features[0::2], features[1::2], airlight)
         right = self.right(views[1::2], features[1::2], features[0::2], airlight)
         clear, transmission, inverted, coarse, airlight = (
-            torch.stack(eyes, 1).flatten(0, 1) for eyes in zip((*left, airlight), (*right, airlight), strict=True)
+            torch.stack(eyes, 1).flatten(0, 1)
+            for eyes in zip((*left, airlight), (*right, airlight), strict=True)
         )
-        return Prediction(clear, transmission, airlight, inverted, transmission if self.left.refine is None else coarse)
+        return Prediction(
+            clear,
+            transmission,
+            airlight,
+            inverted,
+            transmission if self.left.refine is None else coarse,
+        )

@@ -35,13 +35,19 @@ class RowAttention(nn.Module):
         keys, heights = torch.arange(float(columns)), torch.arange(float(rows))
         closeness = (-((heights[:, None] - heights) ** 2) / 4).exp()
         self.key_width_px = key_width_px
-        self.register_buffer("offsets_px", (keys - keys[::2, None]) * key_width_px, persistent=False)
-        self.register_buffer("blend_rows", closeness / closeness.sum(1, keepdim=True), persistent=False)
+        self.register_buffer(
+            "offsets_px", (keys - keys[::2, None]) * key_width_px, persistent=False
+        )
+        self.register_buffer(
+            "blend_rows", closeness / closeness.sum(1, keepdim=True), persistent=False
+        )
         self.register_buffer("neighbours", torch.arange(-1, 2), persistent=False)
 
     def forward(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The offset, how sure it is (0 to 1), and N x H x queries x keys logits."""
-        keys = (features * (5 / (features * features).sum(1, keepdim=True).add(1e-6).sqrt())).transpose(1, 2)
+        keys = (
+            features * (5 / (features * features).sum(1, keepdim=True).add(1e-6).sqrt())
+        ).transpose(1, 2)
         logits = keys[..., ::2].transpose(2, 3) @ keys.index_select(0, partner)
         # Neighbouring rows vote together, and a far match needs more evidence than a near one.
         logits = (self.blend_rows @ logits.flatten(2)).view_as(logits) - self.offsets_px.abs() / 32
@@ -101,13 +107,20 @@ class DensityFit(nn.Module):
         beyond = torch.tensor([0.9, 1.3, 1.7, 2.3, 3.5, -1.7]).view(1, -1, 1)
         guesses = beyond.numel() + 2
         self.register_buffer("beyond", beyond, persistent=False)
-        self.register_buffer("has_constant", (torch.arange(guesses) > 0).float().view(1, -1, 1), persistent=False)
+        self.register_buffer(
+            "has_constant", (torch.arange(guesses) > 0).float().view(1, -1, 1), persistent=False
+        )
         self.judge = nn.Sequential(
             nn.Linear(context_width + 2 * guesses + 2, 64), nn.ReLU(), nn.Linear(64, guesses)
         )
 
     def forward(
-        self, disparity_px: Tensor, optical_depth: Tensor, trust: Tensor, context: Tensor, partner: Tensor
+        self,
+        disparity_px: Tensor,
+        optical_depth: Tensor,
+        trust: Tensor,
+        context: Tensor,
+        partner: Tensor,
     ) -> Tensor:
         """The fitted optical depth. All maps are N x 1 x H x W; `trust` is in logits."""
         disparity, depth = disparity_px.flatten(2), optical_depth.flatten(2)
@@ -127,6 +140,11 @@ class DensityFit(nn.Module):
         density = mean(distance * (depth - constant)) / (mean(distance * distance) + 1e-3)
         fits = density * distance + constant
         misfit = (mean((fits - depth) * (fits - depth)) + 1e-4).log()
-        clues = [misfit - misfit.mean(1, keepdim=True), density.clamp(-2, 2), (centre / spread).clamp(-4, 4), spread.log()]
+        clues = [
+            misfit - misfit.mean(1, keepdim=True),
+            density.clamp(-2, 2),
+            (centre / spread).clamp(-4, 4),
+            spread.log(),
+        ]
         choice = self.judge(torch.cat([context, torch.cat(clues, 1).flatten(1)], 1)).softmax(1)
         return (choice[:, None] @ fits).clamp(-0.5, 5.0).view_as(optical_depth)

@@ -16,7 +16,9 @@ KIND, VERSION = "weights", 1
 def build_network(name: str, ablation: str = "none") -> nn.Module:
     if name == "auto":
         return AutoNet()
-    return BidNet(attention=ablation != "concatenation", pooled_refinement=ablation != "no-refinement")
+    return BidNet(
+        attention=ablation != "concatenation", pooled_refinement=ablation != "no-refinement"
+    )
 
 
 def save_weights(network: nn.Module, path: Path, recipe: dict[str, Any], step: int) -> None:

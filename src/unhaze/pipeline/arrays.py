@@ -6,12 +6,18 @@ import numpy as np
 
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
 from unhaze.methods.table import load_method
-from unhaze.pipeline.options import LOOKS, PAIR_LOOK, PHOTO_LOOK, Options
+from unhaze.pipeline.options import LOOKS, Options
 from unhaze.pipeline.result import Result
 
 
 def dehaze(
-    image: np.ndarray, method: str = "auto", strength: float = 1.0, *, look: str = PHOTO_LOOK, luminance_only: bool = False, mask: np.ndarray | None = None
+    image: np.ndarray,
+    method: str = "auto",
+    strength: float = 1.0,
+    *,
+    look: str = "natural",
+    luminance_only: bool = False,
+    mask: np.ndarray | None = None,
 ) -> Result:
     """Take the haze out of one image, which is left unchanged.
 
@@ -32,11 +38,19 @@ def dehaze(
         mask = np.asarray(mask)
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
-    return dehaze_views([image], ["image"], Options(method, strength, look, luminance_only), mask)[0]
+    return dehaze_views([image], ["image"], Options(method, strength, look, luminance_only), mask)[
+        0
+    ]
 
 
 def dehaze_pair(
-    left_image: np.ndarray, right_image: np.ndarray, method: str = "auto", strength: float = 1.0, *, look: str = PAIR_LOOK, luminance_only: bool = False
+    left_image: np.ndarray,
+    right_image: np.ndarray,
+    method: str = "auto",
+    strength: float = 1.0,
+    *,
+    look: str = "natural",
+    luminance_only: bool = False,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
 
@@ -48,7 +62,12 @@ def dehaze_pair(
     return left, right
 
 
-def dehaze_views(images: Sequence[np.ndarray], names: Sequence[str], options: Options, mask: np.ndarray | None = None) -> list[Result]:
+def dehaze_views(
+    images: Sequence[np.ndarray],
+    names: Sequence[str],
+    options: Options,
+    mask: np.ndarray | None = None,
+) -> list[Result]:
     """Dehaze one view, or a left and a right. Errors call them by `names`."""
     # Imported here because it loads Numba, which `import unhaze` should not wait for.
     from unhaze.pipeline.finish import Finish, lift_to_keep_brightness
@@ -63,11 +82,18 @@ def dehaze_views(images: Sequence[np.ndarray], names: Sequence[str], options: Op
     views = [for_kernels(image) for image in images]
     dehazed = load_method(options.method)(views, strength=float(options.strength))
     # The left view sets the brightness of both, so that the eyes still match.
-    enough = LOOKS[options.look]
-    finish = Finish(lift_to_keep_brightness(views[0], dehazed[0].pixels, enough=enough) if enough else 1, options.luminance_only)
+    enough = LOOKS[options.look][len(views) - 1]
+    finish = Finish(
+        lift_to_keep_brightness(views[0], dehazed[0].pixels, enough=enough), options.luminance_only
+    )
     for view, result in zip(views, dehazed, strict=True):
         finish.apply(view, result.pixels, mask)
     return [
-        Result(shaped_like(result.pixels, image) if options.strength else image.copy(), result.airlight, result, finish)
+        Result(
+            shaped_like(result.pixels, image) if options.strength else image.copy(),
+            result.airlight,
+            result,
+            finish,
+        )
         for result, image in zip(dehazed, images, strict=True)
     ]

@@ -26,8 +26,10 @@ class Outcome:
     problem: str | None = None
 
 
-def run_jobs(jobs: Sequence[Job], options: Options, mask_path: Path | None = None) -> Iterator[Outcome]:
-    """One outcome a job, in order. Reading, computing and writing overlap, and no job ends another."""
+def run_jobs(
+    jobs: Sequence[Job], options: Options, mask_path: Path | None = None
+) -> Iterator[Outcome]:
+    """One outcome a job, in order. Reading, computing and writing overlap."""
     load_method(options.method)
     mask = read_picture(mask_path).pixels if mask_path else None
     pool = ThreadPoolExecutor(min(available_cores() + 1, _MOST_WORKERS))
@@ -53,13 +55,19 @@ def _run(job: Job, options: Options, mask: np.ndarray | None) -> list[str]:
         results = dehaze_views([picture.pixels for picture in pictures], names, options, mask)
     except InputError as error:
         # A method knows no file names.
-        raise error if str(error).startswith(tuple(names)) else InputError(f"{names[0]}: {error}") from None
+        raise (
+            error if str(error).startswith(tuple(names)) else InputError(f"{names[0]}: {error}")
+        ) from None
 
     outputs = []
     for view, picture, result in zip(job, pictures, results, strict=True):
         outputs.append(Output(view.target, result.image, like=picture))
         if view.transmission_target:
-            outputs.append(Output(view.transmission_target, (result.transmission * 65535 + 0.5).astype(np.uint16)))
+            outputs.append(
+                Output(
+                    view.transmission_target, (result.transmission * 65535 + 0.5).astype(np.uint16)
+                )
+            )
     notices = write_pictures(outputs)
     if not results[0].found_haze:
         notices.append(f"{names[0]}: no haze found, so it is unchanged")

@@ -1,29 +1,51 @@
 """What a photographer may want after any method: brightness, unchanged colour, a mask."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numba
 import numpy as np
 
-from unhaze.core.images import colour_channels, white_level
+from unhaze.core.images import NEARLY_WHITE, colour_channels, storage_levels, white_level
 from unhaze.core.parallel import in_bands
-from unhaze.core.resample import shrink
 
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 _HALF_A_STOP = 2 ** (-0.5 / 2.2)
-_MOST_LIFT = 3.0
+_MOST_LIFT = 4.0
+_WHITE_SKY = 0.85
 
 
 def lift_to_keep_brightness(hazy: np.ndarray, clear: np.ndarray, *, enough: float) -> float:
     """The slope at black of a curve that brings the median within half a stop of the input's.
 
-    Haze adds light, so taking it out darkens a picture. No median is raised above `enough`.
+    Haze adds light, so taking it out darkens a picture. The curve goes no further than makes
+    the subject, which is all but the white sky, `enough` bright.
     """
-    before, after = (float(np.median(np.tensordot(_LUMA, shrink(image, (96, 96)), 1))) for image in (hazy, clear))
-    wanted = min(before * _HALF_A_STOP, enough)
-    if after >= wanted:
+    after = _brightnesses(clear)
+    subject = after[: max(1, np.searchsorted(after, _WHITE_SKY))]
+    to_enough = _lift_between(subject[len(subject) // 2], enough)
+    if to_enough == 1:
         return 1.0
-    return min(wanted * (1 - after) / max(after * (1 - wanted), 1e-6), _MOST_LIFT)
+    before = _brightnesses(hazy)
+    return min(
+        to_enough, _lift_between(after[len(after) // 2], before[len(before) // 2] * _HALF_A_STOP)
+    )
+
+
+def _lift_between(value: float, wanted: float) -> float:
+    value, wanted = (np.array([value, wanted]) / NEARLY_WHITE).clip(1e-3, 1 - 1e-3).tolist()
+    return min(max(wanted * (1 - value) / (value * (1 - wanted)), 1.0), _MOST_LIFT)
+
+
+def _brightnesses(image: np.ndarray) -> np.ndarray:
+    """A sorted sample of the visible pixels."""
+    rows, columns = (slice(None, None, 1 + side // 80) for side in image.shape[:2])
+    sample = image[rows, columns].reshape(-1, image.shape[2])
+    colours = colour_channels(image.shape[2])
+    if colours < image.shape[2] and sample[:, -1].any():
+        sample = sample[sample[:, -1] != 0]
+    brightness = sample[:, :3] @ _LUMA if colours == 3 else sample[:, 0]
+    return np.sort(brightness / np.float32(white_level(image.dtype)))
 
 
 @dataclass(frozen=True)
@@ -33,41 +55,92 @@ class Finish:
 
     def apply(self, hazy: np.ndarray, clear: np.ndarray, mask: np.ndarray | None = None) -> None:
         """Change `clear` in place. All three are H x W x C; a mask's first channel is used."""
-        if self == Finish() and mask is None:
-            return
         height, width, channels = clear.shape
-        white, rounding = white_level(clear.dtype), 0.0 if clear.dtype.kind == "f" else 0.5
-        settings = np.array([self.lift, white, rounding, 1 if mask is None else white_level(mask.dtype)], np.float32)
-        arguments = (hazy, clear, mask, (0,) * colour_channels(channels), self.luminance_only, settings)
-        in_bands(lambda *band: _finish_rows(*arguments, *band), height, height * width)
+        white, rounding = storage_levels(clear.dtype)
+        colours = colour_channels(channels)
+        if self.lift != 1:
+            rows, layout = clear.reshape(height, -1), (0,) * channels
+            in_bands(
+                partial(_lift_rows, rows, layout, np.float32(self.lift), white, rounding),
+                height,
+                height * width,
+            )
+        if self.luminance_only:
+            in_bands(
+                partial(_keep_colour_rows, hazy, clear, colours, white, rounding),
+                height,
+                height * width,
+            )
+        if mask is not None:
+            in_bands(
+                partial(_mask_rows, hazy, clear, colours, mask, white_level(mask.dtype), rounding),
+                height,
+                height * width,
+            )
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _finish_rows(
-    hazy: np.ndarray, clear: np.ndarray, mask: np.ndarray | None, colours: tuple[int, ...],
-    luminance_only: bool, settings: np.ndarray, first: int, end: int,
-) -> None:  # fmt: skip
-    lift, white, rounding, mask_white = settings
-    zero, one = np.float32(0), np.float32(1)
+def _lift_rows(
+    rows: np.ndarray,
+    layout: tuple[int, ...],
+    lift: np.float32,
+    white: np.float32,
+    rounding: np.float32,
+    first: int,
+    end: int,
+) -> None:
+    """A curve that ends just short of white, so that nothing clips. Values past it stay."""
+    top, channels = NEARLY_WHITE * white, len(layout)
+    values = rows[first:end].reshape(-1)
+    for i in range(len(values)):
+        if channels % 2 or i % channels < channels - 1:
+            value = np.float32(values[i])
+            inside = min(max(value, np.float32(0)), top)
+            values[i] = (
+                value
+                - inside
+                + lift * inside * top / (top + (lift - np.float32(1)) * inside)
+                + rounding
+            )
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _keep_colour_rows(
+    hazy: np.ndarray,
+    clear: np.ndarray,
+    colours: int,
+    white: np.float32,
+    rounding: np.float32,
+    first: int,
+    end: int,
+) -> None:
     for y in range(first, end):
         for x in range(clear.shape[1]):
-            ratio = zero
-            if luminance_only:
-                before = after = brightest = np.float32(1e-6)
-                for channel in range(len(colours)):
-                    before += _LUMA[channel] * hazy[y, x, channel]
-                    after += _LUMA[channel] * _lifted(np.float32(clear[y, x, channel]), lift, white)
-                    brightest = max(brightest, np.float32(hazy[y, x, channel]))
-                ratio = min(after / before if before > 0 else one, max(white / brightest, one))
-            share = one if mask is None else min(max(mask[y, x, 0] / mask_white, zero), one)
-            for channel in range(len(colours)):
-                source = np.float32(hazy[y, x, channel])
-                value = source * ratio if luminance_only else _lifted(np.float32(clear[y, x, channel]), lift, white)
-                clear[y, x, channel] = source + share * (value - source) + rounding
+            before = after = brightest = 1e-6
+            for channel in range(colours):
+                before += _LUMA[channel] * max(hazy[y, x, channel], 0)
+                after += _LUMA[channel] * max(clear[y, x, channel], 0)
+                brightest = max(brightest, hazy[y, x, channel])
+            ratio = min(after / before, max(NEARLY_WHITE * white / brightest, 1))
+            for channel in range(colours):
+                clear[y, x, channel] = hazy[y, x, channel] * ratio + rounding
 
 
-@numba.njit(inline="always", fastmath=True, error_model="numpy")
-def _lifted(value: np.float32, lift: np.float32, white: np.float32) -> np.float32:
-    """A curve through black and white, so that nothing clips. Values beyond them pass as they are."""
-    inside = min(max(value, np.float32(0)), white)
-    return value - inside + lift * inside * white / (white + (lift - np.float32(1)) * inside)
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _mask_rows(
+    hazy: np.ndarray,
+    clear: np.ndarray,
+    colours: int,
+    mask: np.ndarray,
+    mask_white: float,
+    rounding: np.float32,
+    first: int,
+    end: int,
+) -> None:
+    for y in range(first, end):
+        for x in range(clear.shape[1]):
+            share = min(max(mask[y, x, 0] / mask_white, 0), 1)
+            for channel in range(colours):
+                clear[y, x, channel] = (
+                    (1 - share) * hazy[y, x, channel] + share * clear[y, x, channel] + rounding
+                )

@@ -43,7 +43,12 @@ class _Found:
 
 
 def plan_jobs(
-    inputs: Sequence[Path], *, right: Path | None = None, output: Path | None = None, save_transmission: bool = False, also_read: Sequence[Path] = ()
+    inputs: Sequence[Path],
+    *,
+    right: Path | None = None,
+    output: Path | None = None,
+    save_transmission: bool = False,
+    also_read: Sequence[Path] = (),
 ) -> Plan:
     """Lay out the results of files and folders, so that none lands on an input or on another."""
     problems: list[str] = []
@@ -56,17 +61,27 @@ def plan_jobs(
     else:
         groups = _pair(inputs[0], right, sides, problems)
 
-    names_a_file = output is not None and not output.is_dir() and (is_picture_name(output) or output.exists())
+    names_a_file = (
+        output is not None and not output.is_dir() and (is_picture_name(output) or output.exists())
+    )
     if names_a_file and (right is not None or len(inputs) > 1 or inputs[0].is_dir()):
         raise OutputError(f"{output}: there are several results, so the output must be a folder")
 
     def place(found: _Found, eye: str) -> View:
-        target = found.beside if output is None else output if names_a_file else output / eye / found.name
+        target = (
+            found.beside
+            if output is None
+            else output
+            if names_a_file
+            else output / eye / found.name
+        )
         map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
         return View(found.path, target, map_path if save_transmission else None)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
-    return Plan(_without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems), problems)
+    return Plan(
+        _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems), problems
+    )
 
 
 def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
@@ -82,10 +97,15 @@ def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
         names = [name for name in names if not (folder / name).is_relative_to(inside)]
     if not names:
         problems.append(f"{path}: holds no pictures")
-    return [_Found(path / name, name, folder.parent / (folder.name + RESULT_MARK) / name) for name in names]
+    return [
+        _Found(path / name, name, folder.parent / (folder.name + RESULT_MARK) / name)
+        for name in names
+    ]
 
 
-def _pair(left: Path, right: Path, contents: list[list[_Found]], problems: list[str]) -> list[tuple[_Found, ...]]:
+def _pair(
+    left: Path, right: Path, contents: list[list[_Found]], problems: list[str]
+) -> list[tuple[_Found, ...]]:
     sides = [{found.name: found for found in side} for side in contents]
     if not all(sides):
         return []
@@ -96,7 +116,11 @@ def _pair(left: Path, right: Path, contents: list[list[_Found]], problems: list[
     pairs, _ = pair_by_name(*sides)
     for eye, (side, other) in enumerate(zip(sides, (right, left), strict=True)):
         paired = {pair[eye] for pair in pairs}
-        problems += [f"{found.path}: has no partner of the same name in {other}" for name, found in side.items() if name not in paired]
+        problems += [
+            f"{found.path}: has no partner of the same name in {other}"
+            for name, found in side.items()
+            if name not in paired
+        ]
     return [(sides[0][left_name], sides[1][right_name]) for left_name, right_name in pairs]
 
 
@@ -119,7 +143,7 @@ def _without_clashes(jobs: list[Job], inputs: Sequence[Path], problems: list[str
         for view in job:
             for target in view.targets:
                 if _identity(target) in sources:
-                    return f"{view.source}: its result would overwrite the input {target}; choose another output"
+                    return f"{view.source}: its result would overwrite the input {target}"
                 if others := writers[_identity(target)] - {view.source}:
                     return f"{view.source}: would share the output {target} with {min(others)}"
         return None

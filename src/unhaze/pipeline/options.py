@@ -5,16 +5,16 @@ from numbers import Real
 
 from unhaze.core.errors import InputError
 
-# For each look, the median brightness above which a result is not brightened.
-LOOKS = {"physical": 0.0, "natural": 0.32, "bright": 1.0}
-PHOTO_LOOK, PAIR_LOOK = "natural", "physical"
+# For each look, the median brightness above which a result is not brightened: for a photo, and
+# for a pair, which more often feeds a program than a person.
+LOOKS = {"physical": (0.0, 0.0), "natural": (0.3, 0.22), "bright": (1.0, 1.0)}
 
 
 @dataclass(frozen=True)
 class Options:
     method: str = "auto"
     strength: float = 1.0
-    look: str = PHOTO_LOOK
+    look: str = "natural"
     luminance_only: bool = False
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""`python -m unhaze.training RUN` trains a prepared run folder on a machine that has little else."""
+"""`python -m unhaze.training RUN` trains a prepared run folder on a bare machine."""
 
 import argparse
 import sys

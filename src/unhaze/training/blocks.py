@@ -28,7 +28,9 @@ class BlockTransform(nn.Module):
         index = torch.arange(BLOCK)
         cosines = torch.cos((index + 0.5) * index[:, None] * math.pi / BLOCK)
         cosines = nn.functional.normalize(cosines, dim=1)
-        opponents = nn.functional.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]), dim=1)
+        opponents = nn.functional.normalize(
+            torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]), dim=1
+        )
         frequency = (index + index[:, None]).flatten()
         coarseness = 1 + torch.tensor([[0.2], [0.45], [0.45]]) * frequency
         self.register_buffer("basis", torch.kron(cosines, cosines), persistent=False)

@@ -35,7 +35,9 @@ class Scene:
     disparity: np.ndarray
 
 
-def write_corpus(scenes: Sequence[Scene], path: Path, *, most_bytes: int, fingerprint: str = "") -> None:
+def write_corpus(
+    scenes: Sequence[Scene], path: Path, *, most_bytes: int, fingerprint: str = ""
+) -> None:
     """Pack `scenes` as finely as `most_bytes` allows."""
     budget = most_bytes - sum(400 + len(json.dumps(scene.name)) for scene in scenes)
     step = _FINEST_STEP
@@ -54,11 +56,19 @@ def write_corpus(scenes: Sequence[Scene], path: Path, *, most_bytes: int, finger
                     " raise corpus_megabytes in the recipe"
                 )
     index = [
-        {"name": scene.name, "shape": scene.views.shape, "range": [float(scene.disparity.min()), float(scene.disparity.max())]}
+        {
+            "name": scene.name,
+            "shape": scene.views.shape,
+            "range": [float(scene.disparity.min()), float(scene.disparity.max())],
+        }
         for scene in scenes
     ]
-    tensors = {str(i): torch.frombuffer(bytearray(blob), dtype=torch.uint8) for i, blob in enumerate(blobs)}
-    write_tensors(path, tensors, KIND, VERSION, {"step": step, "scenes": index, "fingerprint": fingerprint})
+    tensors = {
+        str(i): torch.frombuffer(bytearray(blob), dtype=torch.uint8) for i, blob in enumerate(blobs)
+    }
+    write_tensors(
+        path, tensors, KIND, VERSION, {"step": step, "scenes": index, "fingerprint": fingerprint}
+    )
 
 
 def read_fingerprint(path: Path) -> str:
@@ -75,7 +85,9 @@ def read_corpus(path: Path) -> list[Scene]:
         numbers = _expand(tensors[str(number)].numpy().tobytes()) * header["step"]
         colour, depth = numbers.view(count, 4, 64, height // 8, width // 8).split([3, 1], 1)
         views = _transform.inverse(colour).round().clamp(0, 255).byte()
-        root = (_transform.to_planes(depth[:, 0] * _transform.coarseness[0]) / _DISPARITY_LEVELS).clamp(0, 1)
+        root = (
+            _transform.to_planes(depth[:, 0] * _transform.coarseness[0]) / _DISPARITY_LEVELS
+        ).clamp(0, 1)
         low, high = entry["range"]
         return Scene(entry["name"], views.numpy(), (low + (high - low) * root**2).half().numpy())
 
@@ -87,7 +99,9 @@ def _pack(scene: Scene, step: float) -> bytes:
     disparity = torch.from_numpy(scene.disparity).float()
     root = ((disparity - disparity.min()) / (disparity.max() - disparity.min() + 1e-9)).sqrt()
     depth = _transform.of_planes(root * _DISPARITY_LEVELS) / _transform.coarseness[0]
-    numbers = torch.cat([_transform(torch.from_numpy(scene.views).float()), depth[:, None]], 1) / step
+    numbers = (
+        torch.cat([_transform(torch.from_numpy(scene.views).float()), depth[:, None]], 1) / step
+    )
     # Rounding a little towards zero saves more bytes than it adds error.
     whole = (numbers + 0.4 * numbers.sign()).trunc().numpy().astype(np.int16)
     folded = ((whole << 1) ^ (whole >> 15)).astype("<u2")

@@ -42,7 +42,8 @@ class Trainer:
         self.run, self.recipe = run, Recipe.load(run.recipe)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.bank, self.held_out = (
-            SceneBank(scenes, self.recipe.corpus_size, self.device) for scenes in split(read_corpus(run.corpus))
+            SceneBank(scenes, self.recipe.corpus_size, self.device)
+            for scenes in split(read_corpus(run.corpus))
         )
         torch.manual_seed(self.recipe.seed)
         self.task = make_task(self.recipe, run, self.device)
@@ -83,7 +84,9 @@ class Trainer:
             if is_last or now - saved > CHECKPOINT_EVERY_S:
                 loss = float(total) / count
                 seconds = time.monotonic() - saved + (self.curves[-1].seconds if self.curves else 0)
-                self.curves.append(Point(self.step, round(seconds, 1), round(loss, 5), round(self._score(), 3)))
+                self.curves.append(
+                    Point(self.step, round(seconds, 1), round(loss, 5), round(self._score(), 3))
+                )
                 self._save()
                 total, count, saved = total.zero_(), 0, time.monotonic()
             yield self.step
@@ -110,9 +113,15 @@ class Trainer:
         scores = []
         for _ in range(8 if self.device.type == "cuda" else 2):
             batch = self.task.draw(self.held_out, Dice(self.recipe.batch_pairs, self.device))
-            error = (self.task.dehaze(batch).clamp(0, 1) - batch.target).square().mean(1, keepdim=True)
-            scored = (batch.transmission >= 0.1) & (batch.transmission.amin((2, 3), keepdim=True) < 1)
-            scores.append(-10 * ((error * scored).sum((1, 2, 3)) / scored.sum((1, 2, 3)))[::2].log10())
+            error = (
+                (self.task.dehaze(batch).clamp(0, 1) - batch.target).square().mean(1, keepdim=True)
+            )
+            scored = (batch.transmission >= 0.1) & (
+                batch.transmission.amin((2, 3), keepdim=True) < 1
+            )
+            scores.append(
+                -10 * ((error * scored).sum((1, 2, 3)) / scored.sum((1, 2, 3)))[::2].log10()
+            )
         self.task.network.train()
         return float(torch.cat(scores).nanmean())
 
@@ -126,13 +135,17 @@ class Trainer:
         with replacing(self.run.curves) as temporary:
             temporary.write_text("".join(",".join(map(str, row)) + "\n" for row in table))
         # Last, so that a kill never leaves a finished run with stale weights.
-        write_tensors(self.run.checkpoint, self._state(), KIND, VERSION, {"recipe": recipe, "curves": rows})
+        write_tensors(
+            self.run.checkpoint, self._state(), KIND, VERSION, {"recipe": recipe, "curves": rows}
+        )
 
     def _resume(self) -> None:
         tensors, header = read_tensors(self.run.checkpoint, KIND, VERSION)
         state = self._state()
         if Recipe(**header["recipe"]) != self.recipe or tensors.keys() != state.keys():
-            raise InputError(f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}")
+            raise InputError(
+                f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}"
+            )
         for name, tensor in state.items():
             tensor.copy_(tensors[name])
         self.curves = [Point(*row) for row in header["curves"]]

@@ -20,12 +20,17 @@ class Optimiser:
         self.learning_rate = torch.zeros((), device=device)
         # Matrices of one shape are stacked, and updated by one set of kernels.
         self.stacks: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
-        others = []
+        others: list[nn.Parameter] = []
         for parameter in self.parameters:
             is_hidden = parameter.ndim > 1 and min(parameter.shape[:2]) >= 16
             (self.stacks[parameter.shape] if muon and is_hidden else others).append(parameter)
-        self.momenta = [torch.zeros(len(stack), *shape, device=device).flatten(2) for shape, stack in self.stacks.items()]
-        self.adam = torch.optim.Adam(others, self.learning_rate, fused=True, capturable=device.type == "cuda")
+        self.momenta = [
+            torch.zeros(len(stack), *shape, device=device).flatten(2)
+            for shape, stack in self.stacks.items()
+        ]
+        self.adam = torch.optim.Adam(
+            others, self.learning_rate, fused=True, capturable=device.type == "cuda"
+        )
         for parameter in others:
             moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
             self.adam.state[parameter] = {"step": torch.zeros((), device=device), **moments}
@@ -42,7 +47,9 @@ class Optimiser:
         # One bad batch must not end a long run.
         flat = torch.cat([gradient.flatten() for gradient in gradients]).nan_to_num(0, 0, 0)
         flat /= flat.norm().clamp(min=1)
-        for parameter, part in zip(self.parameters, flat.split([p.numel() for p in self.parameters]), strict=True):
+        for parameter, part in zip(
+            self.parameters, flat.split([p.numel() for p in self.parameters]), strict=True
+        ):
             parameter.grad = part.view_as(parameter)
         self.adam.step()
         self._muon_step()
@@ -53,10 +60,14 @@ class Optimiser:
             gradient = torch.stack([p.grad for p in stack if p.grad is not None]).flatten(2)
             momentum.lerp_(gradient, 1 - MOMENTUM)
             # This factor gives the update Adam's typical size, so that one rate serves both.
-            update = _orthogonalise(gradient.lerp(momentum, MOMENTUM)) * (0.2 * max(gradient.shape[1:]) ** 0.5)
-            update = (update + WEIGHT_DECAY * torch.stack(list(stack)).flatten(2)) * self.learning_rate
+            update = _orthogonalise(gradient.lerp(momentum, MOMENTUM)) * (
+                0.2 * max(gradient.shape[1:]) ** 0.5
+            )
+            update = (
+                update + WEIGHT_DECAY * torch.stack(list(stack)).flatten(2)
+            ) * self.learning_rate
             for parameter, change in zip(stack, update, strict=True):
-                parameter -= change.view_as(parameter)
+                parameter.sub_(change.view_as(parameter))
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:

@@ -43,14 +43,25 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
-        names = [path.relative_to(folder) for path in list_pictures(folder) if not _DEPTH_MAP_NAME.search(path.stem) and path.resolve() != RunFolder(apart_from).plot.resolve()]
+        names = [
+            path.relative_to(folder)
+            for path in list_pictures(folder)
+            if not _DEPTH_MAP_NAME.search(path.stem)
+            and path.resolve() != RunFolder(apart_from).plot.resolve()
+        ]
         if not names:
             raise InputError(f"{folder}: holds no pictures")
         pairs, _ = pair_by_name(*([name for name in names if eye_of(name) == eye] for eye in "lr"))
         paired = {name for pair in pairs for name in pair}
-        groups: list[tuple[Path, ...]] = [*pairs, *((name,) for name in names if name not in paired)]
+        groups: list[tuple[Path, ...]] = [
+            *pairs,
+            *((name,) for name in names if name not in paired),
+        ]
         label = folder.resolve().name
-        sources += [Source(f"{label}/{group[0].as_posix()}", tuple(folder / name for name in group)) for group in groups]
+        sources += [
+            Source(f"{label}/{group[0].as_posix()}", tuple(folder / name for name in group))
+            for group in groups
+        ]
     return sources
 
 
@@ -61,7 +72,10 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
     scale = min(1, MATCHING_SIDE_PX / max(views[0].shape[:2]))
     if min(views[0].shape[:2]) * scale < LEAST_SIDE_PX:
         raise InputError(f"{source.paths[0]}: is too small or too narrow to train on")
-    views = [cv2.resize(to_rgb8(view), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for view in views]
+    views = [
+        cv2.resize(to_rgb8(view), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        for view in views
+    ]
 
     if len(views) == 2 and (pair := match_pair(*views)):
         views, disparity = list(pair.views), pair.disparity_px / views[0].shape[1]
@@ -71,9 +85,13 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
         rng = np.random.default_rng(zlib.crc32(source.name.encode(errors="replace")))
         views, disparity = views[:1], invent_nearness(views[0], rng)[None]
 
-    height, width = (min(most, side // 16 * 16) for most, side in zip(size, views[0].shape, strict=False))
+    height, width = (
+        min(most, side // 16 * 16) for most, side in zip(size, views[0].shape, strict=False)
+    )
     small, maps = (
-        np.stack([cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in planes])
+        np.stack(
+            [cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in planes]
+        )
         for planes in (views, disparity)
     )
     return Scene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps)

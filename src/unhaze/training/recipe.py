@@ -14,7 +14,14 @@ CHOICES = {
     "start": ("shipped", "scratch"),
     "optimiser": ("muon", "adam"),
     "schedule": ("linear", "thirds"),
-    "ablation": ("none", "concatenation", "no-refinement", "no-perceptual", "left-only", "left-twice"),
+    "ablation": (
+        "none",
+        "concatenation",
+        "no-refinement",
+        "no-perceptual",
+        "left-only",
+        "left-twice",
+    ),
 }
 
 
@@ -42,7 +49,9 @@ class Recipe:
                 if value not in CHOICES[name]:
                     raise InputError(f"{name} is {value!r}; choose from {', '.join(CHOICES[name])}")
                 continue
-            least = 0 if name == "seed" else 64 if name in ("corpus_height", "corpus_width") else 1e-12
+            least = (
+                0 if name == "seed" else 64 if name in ("corpus_height", "corpus_width") else 1e-12
+            )
             if type(value) not in (int, field.type) or not least <= value < 2**31:
                 kind = "whole number" if field.type is int else "number"
                 raise InputError(f"{name} is {value!r}; it must be a {kind}, at least {least:g}")

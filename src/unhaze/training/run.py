@@ -22,7 +22,14 @@ VGG_REPOSITORY = "timm/vgg16.tv_in1k"
 Progress = Callable[[Iterable[Scene | str], str, int], Iterable[Scene | str]]
 
 
-def prepare_run(run: RunFolder, recipe: Recipe, folders: Sequence[Path], *, progress: Progress, report: Callable[[str], None]) -> None:
+def prepare_run(
+    run: RunFolder,
+    recipe: Recipe,
+    folders: Sequence[Path],
+    *,
+    progress: Progress,
+    report: Callable[[str], None],
+) -> None:
     """Do what is not yet done. A run that has begun keeps its settings and its pictures."""
     has_begun = run.checkpoint.exists()
     if has_begun and Recipe.load(run.recipe) != recipe:
@@ -32,9 +39,16 @@ def prepare_run(run: RunFolder, recipe: Recipe, folders: Sequence[Path], *, prog
         fingerprint = _fingerprint(sources, recipe)
         if not run.corpus.exists() or read_fingerprint(run.corpus) != fingerprint:
             if has_begun and run.corpus.exists():
-                raise InputError(f"{run.folder}: holds a run on other pictures; choose a new folder")
+                raise InputError(
+                    f"{run.folder}: holds a run on other pictures; choose a new folder"
+                )
             scenes = _prepare_scenes(sources, recipe, progress, report)
-            write_corpus(scenes, run.corpus, most_bytes=int(recipe.corpus_megabytes * 1e6), fingerprint=fingerprint)
+            write_corpus(
+                scenes,
+                run.corpus,
+                most_bytes=int(recipe.corpus_megabytes * 1e6),
+                fingerprint=fingerprint,
+            )
     elif not run.corpus.exists():
         raise InputError(f"{run.folder}: has no corpus yet; name a folder of clear pictures")
     if needs_vgg(recipe) and not run.vgg.exists():
@@ -43,11 +57,18 @@ def prepare_run(run: RunFolder, recipe: Recipe, folders: Sequence[Path], *, prog
 
 
 def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
-    files = [(source.name, [path.stat().st_size for path in source.paths if path.exists()]) for source in sources]
-    return hashlib.sha256(ascii((files, recipe.corpus_size, float(recipe.corpus_megabytes))).encode()).hexdigest()
+    files = [
+        (source.name, [path.stat().st_size for path in source.paths if path.exists()])
+        for source in sources
+    ]
+    return hashlib.sha256(
+        ascii((files, recipe.corpus_size, float(recipe.corpus_megabytes))).encode()
+    ).hexdigest()
 
 
-def _prepare_scenes(sources: Sequence[Source], recipe: Recipe, progress: Progress, report: Callable[[str], None]) -> list[Scene]:
+def _prepare_scenes(
+    sources: Sequence[Source], recipe: Recipe, progress: Progress, report: Callable[[str], None]
+) -> list[Scene]:
     def attempt(source: Source) -> Scene | str:
         try:
             return prepare_scene(source, recipe.corpus_size)
@@ -74,5 +95,13 @@ def _fetch_vgg(path: Path) -> None:
     try:
         published = load_file(hf_hub_download(VGG_REPOSITORY, "model.safetensors"))
     except OSError as error:
-        raise UnhazeError(f"the perceptual loss needs {VGG_REPOSITORY} from huggingface.co, which failed to download") from error
-    write_tensors(path, {name: published[name].half() for name in Vgg16Features().state_dict()}, "vgg16", 1, {})
+        raise UnhazeError(
+            f"cannot download {VGG_REPOSITORY} from huggingface.co for the perceptual loss"
+        ) from error
+    write_tensors(
+        path,
+        {name: published[name].half() for name in Vgg16Features().state_dict()},
+        "vgg16",
+        1,
+        {},
+    )

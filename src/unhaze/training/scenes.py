@@ -38,7 +38,9 @@ def coordinates(size: Sequence[int], device: torch.device) -> tuple[Tensor, Tens
 def sample(planes: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Bilinear samples of pairs x 2 x C x H x W `planes`, at coordinates from -1 to 1."""
     grid = torch.stack(torch.broadcast_tensors(x, y), -1).flatten(0, 2)
-    samples = F.grid_sample(planes.flatten(0, 1), grid, padding_mode="reflection", align_corners=False)
+    samples = F.grid_sample(
+        planes.flatten(0, 1), grid, padding_mode="reflection", align_corners=False
+    )
     return samples.unflatten(0, (-1, 2))
 
 
@@ -48,34 +50,49 @@ class SceneBank(nn.Module):
     eyes: Tensor
     odds: Tensor
 
-    def __init__(self, scenes: Sequence[Scene], size: tuple[int, int], device: torch.device) -> None:
+    def __init__(
+        self, scenes: Sequence[Scene], size: tuple[int, int], device: torch.device
+    ) -> None:
         super().__init__()
         counts = torch.tensor([len(scene.views) for scene in scenes])
         ends = counts.cumsum(0)
         total = int(ends[-1])
-        self.register_buffer("views", torch.empty(total, 3, *size, dtype=torch.uint8, device=device))
-        self.register_buffer("disparity", torch.empty(total, 1, *size, dtype=torch.half, device=device))
+        self.register_buffer(
+            "views", torch.empty(total, 3, *size, dtype=torch.uint8, device=device)
+        )
+        self.register_buffer(
+            "disparity", torch.empty(total, 1, *size, dtype=torch.half, device=device)
+        )
         self.register_buffer("eyes", torch.stack([ends - counts, ends - 1], 1).to(device))
         self.register_buffer("odds", _odds(scenes).cumsum(0).to(device))
         for scene, end in zip(scenes, ends.tolist(), strict=True):
             place = slice(end - len(scene.views), end)
-            views, disparity = (torch.from_numpy(array).to(device).float() for array in (scene.views, scene.disparity))
+            views, disparity = (
+                torch.from_numpy(array).to(device).float()
+                for array in (scene.views, scene.disparity)
+            )
             self.views[place] = F.interpolate(views, size, mode="bicubic").round().clamp(0, 255)
             self.disparity[place] = F.interpolate(disparity[:, None], size, mode="bilinear")
 
-    def draw(self, dice: Dice, size: tuple[int, int], span: tuple[Tensor, Tensor], *, misaligned: bool) -> Crops:
+    def draw(
+        self, dice: Dice, size: tuple[int, int], span: tuple[Tensor, Tensor], *, misaligned: bool
+    ) -> Crops:
         """Crops of `size` that cover `span` of a frame's height and width.
 
         A photograph gets a second view by warping. `misaligned` adds convergence and row error.
         """
-        chosen = torch.searchsorted(self.odds, dice.uniform().flatten()).clamp(max=len(self.odds) - 1)
+        chosen = torch.searchsorted(self.odds, dice.uniform().flatten()).clamp(
+            max=len(self.odds) - 1
+        )
         mirrored = dice.chance(0.5)
         eyes = torch.where(mirrored.view(-1, 1), self.eyes[chosen].flip(1), self.eyes[chosen])
         is_photo = (eyes[:, 0] == eyes[:, 1]).view(-1, 1, 1, 1, 1)
         is_right = eye_numbers(dice.device)
         direction = 1 - 2 * mirrored.float()
 
-        stored = self.disparity[eyes].float() * torch.where(is_photo, dice.log_uniform(0.012, 0.1), 1)
+        stored = self.disparity[eyes].float() * torch.where(
+            is_photo, dice.log_uniform(0.012, 0.1), 1
+        )
         least = stored.amin((1, 3, 4), keepdim=True)
         infinity = torch.where(dice.chance(0.75 if misaligned else 1), least.clamp(max=0), least)
         # Photographs are stored small, so they are mirrored outwards to keep some of them sharp.
@@ -86,7 +103,11 @@ class SceneBank(nn.Module):
         frame_width_px = size[1] / span_x
         off_axis_px = torch.hypot(x, y * stored.shape[-2] / stored.shape[-1]) * frame_width_px / 2
 
-        shift = stored.mean((1, 3, 4), keepdim=True) * dice.uniform(-0.3, 1.6) * dice.chance(0.35 * misaligned)
+        shift = (
+            stored.mean((1, 3, 4), keepdim=True)
+            * dice.uniform(-0.3, 1.6)
+            * dice.chance(0.35 * misaligned)
+        )
         row_error = (dice.normal(0.003) + dice.normal(0.002) * x) * dice.chance(0.4 * misaligned)
         x, y = x - 2 * shift * direction * is_right, y + row_error * is_right
         warp = 2 * direction * is_photo * is_right
@@ -104,13 +125,25 @@ def add_cutouts(crops: Crops, dice: Dice) -> Crops:
     """Stand shapes cut from other crops in some scenes: sharp edges, at an exactly known depth."""
     size = crops.views.shape[-2:]
     x, y = coordinates(size, dice.device)
-    shape = dice.clouds((3, 9), size) + dice.clouds((24, 80), size) * dice.uniform(0, 0.35) + y * dice.uniform()
+    shape = (
+        dice.clouds((3, 9), size)
+        + dice.clouds((24, 80), size) * dice.uniform(0, 0.35)
+        + y * dice.uniform()
+    )
     disparity_px = crops.disparity_px.mean((1, 3, 4), keepdim=True) * dice.log_uniform(0.25, 2.5)
     shifted = x + 2 * (disparity_px - crops.convergence_px) / size[1] * eye_numbers(dice.device)
     layer = torch.cat([crops.views[:, :1].roll(1, 0), shape], 2).expand(-1, 2, -1, -1, -1)
     texture, shape = sample(layer, shifted, y).split([3, 1], 2)
-    cover = ((shape - dice.uniform(0.3, 1.2)) * 25).clamp(0, 1) * (disparity_px > crops.disparity_px) * dice.chance(0.25)
-    return replace(crops, views=crops.views.lerp(texture, cover), disparity_px=crops.disparity_px.lerp(disparity_px, cover))
+    cover = (
+        ((shape - dice.uniform(0.3, 1.2)) * 25).clamp(0, 1)
+        * (disparity_px > crops.disparity_px)
+        * dice.chance(0.25)
+    )
+    return replace(
+        crops,
+        views=crops.views.lerp(texture, cover),
+        disparity_px=crops.disparity_px.lerp(disparity_px, cover),
+    )
 
 
 def _odds(scenes: Sequence[Scene]) -> Tensor:

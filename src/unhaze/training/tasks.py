@@ -59,10 +59,15 @@ class BidNetTask:
 
     def draw(self, bank: SceneBank, dice: Dice) -> losses.Batch:
         zoom = dice.uniform(0.72, 1)
-        span_y, span_x = (zoom * min(1, crop / side) for crop, side in zip(BIDNET_CROP, self.recipe.corpus_size, strict=True))
+        span_y, span_x = (
+            zoom * min(1, crop / side)
+            for crop, side in zip(BIDNET_CROP, self.recipe.corpus_size, strict=True)
+        )
         crops = bank.draw(dice, BIDNET_CROP, (span_y, span_x), misaligned=False)
         if self.recipe.ablation == "left-twice":
-            views, disparity_px = (maps[:, :1].expand_as(maps) for maps in (crops.views, crops.disparity_px))
+            views, disparity_px = (
+                maps[:, :1].expand_as(maps) for maps in (crops.views, crops.disparity_px)
+            )
             crops = replace(crops, views=views, disparity_px=disparity_px)
         return weather.paper_fog(crops, dice)
 
@@ -70,7 +75,13 @@ class BidNetTask:
         scored = slice(0, None, 2 if self.recipe.ablation == "left-only" else 1)
         hazy = batch.hazy.contiguous(memory_format=torch.channels_last)
         with torch.autocast("cuda", torch.bfloat16, enabled=hazy.is_cuda, cache_enabled=False):
-            return losses.bidnet_loss(self.network(hazy), batch, scored=scored, vgg=self.vgg, perceptual_weight=PERCEPTUAL_WEIGHT)
+            return losses.bidnet_loss(
+                self.network(hazy),
+                batch,
+                scored=scored,
+                vgg=self.vgg,
+                perceptual_weight=PERCEPTUAL_WEIGHT,
+            )
 
     def dehaze(self, batch: losses.Batch) -> Tensor:
         return self.network(batch.hazy).clear

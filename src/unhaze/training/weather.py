@@ -21,23 +21,31 @@ def paper_fog(crops: Crops, dice: Dice) -> Batch:
     """Beta of 0.005, 0.01 or 0.02 a metre and a grey airlight, blended on encoded values."""
     beta = 0.005 * 2 ** dice.uniform(0, 3).floor()
     focal_px = FOCAL_OVER_WIDTH * crops.frame_width_px
-    distance_m = ray_distance_m(crops.disparity_px, crops.off_axis_px, focal_px=focal_px, baseline_m=BASELINE_M)
+    distance_m = ray_distance_m(
+        crops.disparity_px, crops.off_axis_px, focal_px=focal_px, baseline_m=BASELINE_M
+    )
     transmission, airlight = transmission_through(beta * distance_m), dice.uniform(0.7, 1)
     hazy = _quantise(render(crops.views, transmission, airlight))
-    return _flatten(hazy, crops.views, transmission, airlight, crops.disparity_px, single=dice.chance(0))
+    return _flatten(
+        hazy, crops.views, transmission, airlight, crops.disparity_px, single=dice.chance(0)
+    )
 
 
 def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     is_grey, is_relative = dice.chance(0.05), dice.chance(0.4)
     clear = _vary_look(crops.views, dice)
-    transmission = transmission_through(_optical_depth(crops, dice, is_relative) * dice.chance(1 - CLEAR_SHARE))
+    transmission = transmission_through(
+        _optical_depth(crops, dice, is_relative) * dice.chance(1 - CLEAR_SHARE)
+    )
 
     airlight, illumination = _light(dice)
     brightest = clear.amax((1, 3, 4), keepdim=True).clamp(min=0.5)
     is_brightest = is_relative & dice.chance(0.5)
     airlight = torch.where(is_brightest, brightest, airlight)
     clear = (clear * torch.where(is_brightest, 1, illumination)).clamp(max=1)
-    clear, airlight = (torch.where(is_grey, colour.mean(2, keepdim=True), colour) for colour in (clear, airlight))
+    clear, airlight = (
+        torch.where(is_grey, colour.mean(2, keepdim=True), colour) for colour in (clear, airlight)
+    )
 
     is_natural = dice.chance(0.6) & ~is_brightest
     local_airlight = (airlight * _glow(dice, clear.shape[-2:], is_grey) ** is_natural).clamp(max=1)
@@ -50,7 +58,9 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     # One view cannot tell a blank wall from the sky. A pair can, unless its light is uneven.
     is_single = dice.chance(SINGLE_VIEW_SHARE)
     care = torch.where(is_single, 1, 0.7 * is_natural)
-    target = spare_sky(fade_to_fog(clear, hazy, transmission), hazy, transmission, local_airlight, care)
+    target = spare_sky(
+        fade_to_fog(clear, hazy, transmission), hazy, transmission, local_airlight, care
+    )
     eye_gain = 1 + dice.normal(0.025, views=2) * dice.chance(0.25)
     hazy, target = _camera(hazy * eye_gain, dice, jpeg, is_grey), target * eye_gain
 
@@ -65,32 +75,54 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     # The loss asks for the same answer to both.
     is_copy = is_single & (eye_numbers(dice.device) == 1)
     softness_px = dice.uniform(0.1, 1.5)
-    down, across = (_blur_matrix(side, softness_px * share) for side, share in zip(hazy.shape[-2:], (0.5, 1), strict=True))
+    down, across = (
+        _blur_matrix(side, softness_px * share)
+        for side, share in zip(hazy.shape[-2:], (0.5, 1), strict=True)
+    )
     lamp = _lamp(dice, hazy.shape[-2:]) * ~is_copy
-    hazy, target = ((torch.where(is_copy, down @ views[:, 1:] @ across.mT, views) + lamp).clamp(max=1) for views in (hazy, target))
+    hazy, target = (
+        (torch.where(is_copy, down @ views[:, 1:] @ across.mT, views) + lamp).clamp(max=1)
+        for views in (hazy, target)
+    )
     return _flatten(hazy, target, transmission, airlight, disparity_px, single=is_single)
 
 
 def _optical_depth(crops: Crops, dice: Dice, is_relative: Tensor) -> Tensor:
     disparity_px = crops.disparity_px
     ordered = disparity_px[..., ::8, ::8].flatten(1).sort().values[:, None, None, None]
-    low, high = (ordered.narrow(-1, index, 1) for index in (ordered.shape[-1] // 100, -1 - ordered.shape[-1] // 100))
-    relative = relative_depth((disparity_px - low) / (high - low + 0.01), far_over_near=dice.log_uniform(3, 22))
+    low, high = (
+        ordered.narrow(-1, index, 1)
+        for index in (ordered.shape[-1] // 100, -1 - ordered.shape[-1] // 100)
+    )
+    relative = relative_depth(
+        (disparity_px - low) / (high - low + 0.01), far_over_near=dice.log_uniform(3, 22)
+    )
 
     typical_px = ordered.mean(-1, keepdim=True) + 0.05
     nearer_px = typical_px * dice.log_uniform(0.02, 0.6) * dice.chance(0.3)
     focal_px = crops.frame_width_px * dice.log_uniform(0.5, 1.5)
     # This baseline puts the typical point at distance 1, so that density is its optical depth.
-    metric = ray_distance_m(disparity_px + nearer_px, crops.off_axis_px, focal_px=focal_px, baseline_m=(typical_px + nearer_px) / focal_px)
-    depth = torch.where(is_relative, relative * dice.uniform(0.4, 2.9), metric * dice.log_uniform(0.045, 1))
+    metric = ray_distance_m(
+        disparity_px + nearer_px,
+        crops.off_axis_px,
+        focal_px=focal_px,
+        baseline_m=(typical_px + nearer_px) / focal_px,
+    )
+    depth = torch.where(
+        is_relative, relative * dice.uniform(0.4, 2.9), metric * dice.log_uniform(0.045, 1)
+    )
 
     is_even = dice.chance(0.16)
-    foreground = torch.where(is_even, dice.log_uniform(0.15, 1.7), dice.log_uniform(0.03, 0.8) * dice.chance(0.35))
+    foreground = torch.where(
+        is_even, dice.log_uniform(0.15, 1.7), dice.log_uniform(0.03, 0.8) * dice.chance(0.35)
+    )
     depth = depth * torch.where(is_even, dice.uniform(0, 0.4), 1) + foreground
 
     size = depth.shape[-2:]
     drifts = dice.clouds((4, 5), size) * dice.uniform(0, 0.3) * dice.chance(0.45)
-    wisps = (dice.clouds((5, 6), size) + dice.clouds((12, 16), size) * 0.35) * dice.uniform(0.3, 0.7)
+    wisps = (dice.clouds((5, 6), size) + dice.clouds((12, 16), size) * 0.35) * dice.uniform(
+        0.3, 0.7
+    )
     return depth * (drifts + wisps * (is_even & dice.chance(0.35))).exp()
 
 
@@ -116,7 +148,9 @@ def _glow(dice: Dice, size: tuple[int, ...], is_grey: Tensor) -> Tensor:
     x, y = coordinates(size, dice.device)
     drift = dice.clouds((3, 4), size) + dice.clouds((8, 10), size) * dice.uniform(0, 0.4)
     brightness = drift + y * dice.normal(1.5) - (x * x + y * y - 0.6) * dice.uniform(0, 1.5)
-    hue = brightness * dice.normal(0.15, channels=3) + (dice.clouds((4, 5), size) + y) * dice.normal(0.1, channels=3)
+    hue = brightness * dice.normal(0.15, channels=3) + (
+        dice.clouds((4, 5), size) + y
+    ) * dice.normal(0.1, channels=3)
     return ((brightness + hue * ~is_grey) * dice.log_uniform(0.01, 0.1)).exp()
 
 
@@ -128,7 +162,9 @@ def _blur_matrix(side: int, deviation_px: Tensor) -> Tensor:
 def _lamp(dice: Dice, size: tuple[int, ...]) -> Tensor:
     """Now and then a blown highlight, which must not be taken for the colour of the haze."""
     x, y = coordinates(size, dice.device)
-    reach = torch.hypot(x - dice.uniform(-1, 1), (y - dice.uniform(-1, 1)) * dice.log_uniform(0.3, 1.5))
+    reach = torch.hypot(
+        x - dice.uniform(-1, 1), (y - dice.uniform(-1, 1)) * dice.log_uniform(0.3, 1.5)
+    )
     edge = (1 - reach / dice.log_uniform(0.02, 0.16)) * dice.log_uniform(2, 40)
     return edge.clamp(0, 1) * dice.chance(0.2)
 
@@ -137,7 +173,11 @@ def _vary_look(views: Tensor, dice: Dice) -> Tensor:
     """Other cameras and other days: sharpness, black level, tone, saturation and colour."""
     soft = F.avg_pool2d(views.flatten(0, 1), 3, 1, 1, count_include_pad=False).view_as(views)
     views = views.lerp(soft, dice.uniform(-1.2, 0.5) * dice.chance(0.6))
-    black = soft.amin((1, 2, 3, 4), keepdim=True).clamp(max=0.25) * dice.uniform(0.6, 1.1) * dice.chance(0.7)
+    black = (
+        soft.amin((1, 2, 3, 4), keepdim=True).clamp(max=0.25)
+        * dice.uniform(0.6, 1.1)
+        * dice.chance(0.7)
+    )
     views = torch.where(dice.chance(0.12), views.flip(2), views)
     views = views.lerp(views.mean(2, keepdim=True), dice.normal(0.2))
     gain = (dice.normal(0.12) + dice.normal(0.03, channels=3) + 0.03).exp()
@@ -146,7 +186,9 @@ def _vary_look(views: Tensor, dice: Dice) -> Tensor:
 
 def _camera(views: Tensor, dice: Dice, jpeg: BlockTransform, is_grey: Tensor) -> Tensor:
     noise = torch.randn_like(views)
-    views = views + torch.where(is_grey, noise[:, :, :1], noise) * (dice.log_uniform(0.2, 2) / 255 * dice.chance(0.6))
+    views = views + torch.where(is_grey, noise[:, :, :1], noise) * (
+        dice.log_uniform(0.2, 2) / 255 * dice.chance(0.6)
+    )
     step = dice.log_uniform(1.5, 12)[..., None] / 255
     coded = jpeg.inverse((jpeg(views) / step).round() * step)
     return _quantise(torch.where(dice.chance(0.33), coded, views))
@@ -156,7 +198,15 @@ def _quantise(views: Tensor) -> Tensor:
     return (views.clamp(0, 1) * 255).round() / 255
 
 
-def _flatten(hazy: Tensor, target: Tensor, transmission: Tensor, airlight: Tensor, disparity_px: Tensor, *, single: Tensor) -> Batch:
+def _flatten(
+    hazy: Tensor,
+    target: Tensor,
+    transmission: Tensor,
+    airlight: Tensor,
+    disparity_px: Tensor,
+    *,
+    single: Tensor,
+) -> Batch:
     """From pairs to the flat list of views that networks take."""
     order = torch.arange(2 * len(hazy), device=hazy.device)
     partner = torch.where(single.view(-1, 1).expand(-1, 2).flatten(), order, order ^ 1)

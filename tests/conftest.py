@@ -1,0 +1,38 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+from motorcycle import AIRLIGHT, foggy_motorcycle
+
+from unhaze.cli.main import main
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """The example pair. No shipped weights were trained on it."""
+    foggy, clear, transmission = foggy_motorcycle()
+    return SimpleNamespace(foggy=foggy, clear=clear, transmission=transmission, airlight=AIRLIGHT)
+
+
+@pytest.fixture(scope="session")
+def photo(scene):
+    return scene.foggy[0, ::4, ::4].copy()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs `unhaze` in an empty folder. An error that would print a traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["unhaze", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, errors = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=out, errors=errors.splitlines())
+
+    return run

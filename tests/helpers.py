@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+
+def psnr(first, second):
+    return 10 * np.log10(255**2 / max(np.mean((np.float64(first) - second) ** 2), 1e-9))
+
+
+def save(path, pixels, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+
+
+def displayed(path):
+    with Image.open(path) as image:
+        return np.asarray(ImageOps.exif_transpose(image))
+
+
+def files_in(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())

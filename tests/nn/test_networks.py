@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+from helpers import psnr
+
+import unhaze
+from unhaze.core.resample import shrink
+from unhaze.core.shipped import shipped_file
+from unhaze.nn.auto import WORKING_SIZE
+from unhaze.nn.bidnet import BidNet, StereoTransformation
+from unhaze.nn.export import export_onnx
+from unhaze.nn.losses import Batch, auto_loss, restore
+from unhaze.nn.weights import load_network
+
+
+def shipped(name):
+    return load_network(shipped_file(name, ".safetensors"))
+
+
+def as_tensor(views):
+    return torch.tensor(np.array(views)).permute(0, 3, 1, 2) / 255
+
+
+def as_image(view):
+    return view.detach().permute(1, 2, 0).clamp(0, 1).numpy() * 255
+
+
+@pytest.mark.parametrize("partner", [[0], [1, 0]])
+def test_shipped_auto_is_what_torch_trained(scene, partner):
+    small = [
+        (shrink(view, WORKING_SIZE).transpose(1, 2, 0) * 255).round().astype(np.uint8)
+        for view in scene.foggy
+    ]
+    views = as_tensor(small[: len(partner)])
+    expected, _ = restore(shipped("auto")(views, torch.tensor(partner)), views)
+    result = (
+        unhaze.dehaze_pair(*small, look="physical")[0]
+        if len(partner) == 2
+        else unhaze.dehaze(small[0], look="physical")
+    )
+    assert np.median(np.abs(result.image - as_image(expected[0]))) < 0.3
+    assert psnr(result.image, as_image(expected[0])) > 48
+
+
+def test_exported_and_shipped_bidnet_are_what_torch_trained(scene, tmp_path):
+    views = scene.foggy[:, 200:296, 200:408]
+    export_onnx(shipped("bidnet"), tmp_path / "new.onnx")
+    expected = shipped("bidnet")(as_tensor(views)).clear
+    for method in ("bidnet", f"bidnet={tmp_path / 'new.onnx'}"):
+        for result, view in zip(
+            unhaze.dehaze_pair(*views, method, look="physical"), expected, strict=True
+        ):
+            assert np.abs(result.image - as_image(view)).max() < 0.6
+
+
+def test_matching_finds_the_true_disparity(scene):
+    from skimage.data import stereo_motorcycle
+
+    views = torch.tensor(np.stack([shrink(view, WORKING_SIZE) for view in scene.foggy]))
+    offsets = shipped("auto")(views, torch.tensor([1, 0])).offsets_px[0, -1]
+    truth = torch.tensor(stereo_motorcycle()[2])[None, None] * WORKING_SIZE[1] / 741
+    truth = torch.nn.functional.interpolate(truth, offsets.shape, mode="nearest-exact")[0, 0]
+    assert (offsets + truth).abs()[truth.isfinite()].median() < 0.7
+
+
+@pytest.mark.parametrize("level", [0.0, 0.9])
+def test_a_blank_batch_has_finite_gradients(level):
+    network, views = shipped("auto"), torch.full((2, 3, *WORKING_SIZE), level)
+    nothing = torch.zeros(2, 1, *WORKING_SIZE)
+    batch = Batch(
+        views, torch.tensor([1, 0]), views, nothing, torch.full((2, 3, 1, 1), level), nothing
+    )
+    auto_loss(network(views, batch.partner), batch).backward()
+    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+
+
+def test_stereo_module_is_the_papers_equations():
+    torch.manual_seed(0)
+    module, (own, other) = StereoTransformation(), torch.randn(2, 1, 16, 5, 9)
+    attention = torch.einsum("bchi,bchj->bhij", module.query(own), module.key(other)).softmax(-1)
+    expected = torch.einsum("bhij,bchj->bchi", attention, module.value(other))
+    torch.testing.assert_close(module(own, other), expected)
+
+
+def test_bidnet_has_the_size_of_table_1():
+    assert sum(parameter.numel() for parameter in BidNet().parameters()) == pytest.approx(
+        360_000, rel=0.02
+    )

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import torch
+from helpers import psnr, save
+
+from unhaze import InputError
+from unhaze.nn.parallax import shift_along_rows
+from unhaze.training import weather
+from unhaze.training.blocks import BlockTransform
+from unhaze.training.corpus import read_corpus, write_corpus
+from unhaze.training.dice import Dice
+from unhaze.training.prepare import find_sources, prepare_scene
+from unhaze.training.scenes import SceneBank, add_cutouts
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def scenes(scene, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clear")
+    for name, view in zip(
+        ("left/1", "right/1", "photo", "photo_disp"), [*scene.clear] * 2, strict=True
+    ):
+        save(folder / f"{name}.png", view)
+    return [
+        prepare_scene(source, (256, 640)) for source in find_sources([folder], apart_from=folder)
+    ]
+
+
+def test_pairs_and_photos_are_told_apart(scenes):
+    assert [scene.views.shape for scene in scenes] == [(2, 3, 256, 640), (1, 3, 256, 640)]
+
+
+def test_packing_keeps_to_its_budget_and_to_the_pictures(scenes, tmp_path):
+    write_corpus(scenes, tmp_path / "corpus", most_bytes=200_000)
+    assert (tmp_path / "corpus").stat().st_size <= 200_000
+    for before, after in zip(scenes, read_corpus(tmp_path / "corpus"), strict=True):
+        assert before.name == after.name
+        assert psnr(before.views, after.views) > 34
+        assert np.abs(before.disparity - after.disparity).mean() < 0.005 * np.ptp(before.disparity)
+    with pytest.raises(InputError, match="do not fit"):
+        write_corpus(scenes, tmp_path / "corpus", most_bytes=5_000)
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
+    torch.manual_seed(0)
+    dice, bank = Dice(12, CPU), SceneBank([scenes[which]], (256, 640), CPU)
+    crops = bank.draw(
+        dice, (96, 256), (dice.uniform(0.6, 1), dice.uniform(0.6, 1)), misaligned=True
+    )
+    batch = weather.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
+    assert all(values.isfinite().all() for values in batch)
+    grey, is_paired = batch.target.mean(1, keepdim=True), batch.offset_px.abs().amax((1, 2, 3)) > 0
+    aligned, unaligned = (
+        (grey - shift_along_rows(grey[batch.partner], batch.offset_px * share))[is_paired]
+        .abs()
+        .mean()
+        for share in (1, 0)
+    )
+    assert aligned < 0.55 * unaligned
