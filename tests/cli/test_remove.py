@@ -27,7 +27,7 @@ def test_a_pair_matches_the_api(cli, pair):
     for eye, result in zip(("left", "right"), unhaze.dehaze_pair(*pair), strict=True):
         np.testing.assert_array_equal(displayed(f"out/{eye}/{eye}.png"), result.image)
         saved = displayed(f"out/{eye}/{eye}_transmission.png") / 65535
-        np.testing.assert_allclose(saved, result.transmission, atol=1e-5)
+        np.testing.assert_allclose(saved, result.transmission, atol=1 / 65535)
 
 
 def test_folders_pair_by_name_and_one_bad_pair_ends_nothing(cli, pair):

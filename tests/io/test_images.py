@@ -96,7 +96,7 @@ def test_16_bits_stay_16_bits(cli, photo, source, target, strength, channels):
 @pytest.mark.parametrize("target", ["tif", "png"])
 def test_float_tiff(cli, photo, channels, target):
     pixels = (np.float32(photo) / 255)[..., channels].squeeze()
-    tifffile.imwrite("in.tif", pixels)
+    tifffile.imwrite("in.tif", pixels, photometric="rgb" if len(channels) == 3 else None)
     assert cli("remove", "in.tif", "-o", f"out.{target}").code == 0
     expected = unhaze.dehaze(pixels).image
     if target == "tif":
@@ -206,6 +206,15 @@ def test_a_jpeg_with_a_hole_is_refused(cli, photo):
     assert_refused(cli, "in.jpg", "damaged")
 
 
+def test_stray_bytes_in_a_jpeg_are_harmless(cli, photo):
+    save("clean.jpg", photo)
+    Path("in.jpg").write_bytes(
+        Path("clean.jpg").read_bytes().replace(b"\xff\xda", b"abc\xff\xda", 1)
+    )
+    assert cli("remove", "clean.jpg", "in.jpg", "-o", "out").code == 0
+    np.testing.assert_array_equal(displayed("out/in.jpg"), displayed("out/clean.jpg"))
+
+
 def test_the_pixel_limit_is_read_from_the_header(cli, photo):
     save("in.png", photo)
     data = Path("in.png").read_bytes()
@@ -218,7 +227,7 @@ def test_the_pixel_limit_is_read_from_the_header(cli, photo):
 
 @pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (200, "must be in [0, 1]")])
 def test_bad_floats_are_refused(cli, value, cause):
-    tifffile.imwrite("in.tif", np.full((9, 9, 3), value, np.float32))
+    tifffile.imwrite("in.tif", np.full((9, 9), value, np.float32))
     assert_refused(cli, "in.tif", cause)
 
 
@@ -227,6 +236,12 @@ def test_bad_floats_are_refused(cli, value, cause):
     [
         ("in.jpg", "CMYK", {}, "is CMYK"),
         ("in.dng", "RGB", {"format": "TIFF"}, "export a 16-bit TIFF"),
+        (
+            "in.png",
+            "RGB",
+            {"save_all": True, "append_images": [Image.new("RGB", (9, 9), 1)]},
+            "animated",
+        ),
         ("in.png", "RGB", {"format": "GIF"}, "is not PNG, JPEG"),
         (
             "in.tif",
@@ -246,6 +261,14 @@ def test_transparency_is_not_dropped_for_jpeg(cli):
     assert_refused(cli, "in.png", "cannot hold transparency", "out.jpg")
 
 
+def test_the_most_xmp_that_jpeg_holds_is_kept_and_more_is_refused(cli, photo):
+    save("in.webp", photo, xmp=b"a" * 60_001)
+    assert_refused(cli, "in.webp", "too much XMP", "out.jpg")
+    save("in.webp", photo, xmp=b"a" * 60_000)
+    cli("remove", "in.webp", "-o", "out.jpg")
+    assert Image.open("out.jpg").info["xmp"] == b"a" * 60_000
+
+
 def test_an_unknown_output_format_is_refused(cli, photo):
     save("in.png", photo)
-    assert_refused(cli, "in.png", "extension", "out.bmp")
+    assert_refused(cli, "in.png", "extension", "out.jgp")

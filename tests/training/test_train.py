@@ -83,7 +83,7 @@ def test_recipes_load_as_editors_save_them(tmp_path, encoding):
         ({"step": 1}, "unknown setting 'step'"),
         ({"steps": 0}, "steps is 0"),
         ({"steps": "9"}, "whole number"),
-        ({"version": 2}, "newer"),
+        ({"version": 2}, "version is 2"),
         ([], "JSON object"),
     ],
 )

@@ -14,7 +14,7 @@ _LOG_EVERY_S = 10.0
 
 def say(message: str) -> None:
     """One line, whatever characters a file name brings."""
-    printable = "".join(c if c.isprintable() or c == "\u3000" else repr(c)[1:-1] for c in message)
+    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
     print(f"unhaze: {printable}", file=sys.stderr)
 
 
@@ -27,7 +27,8 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
         from rich.progress import MofNCompleteColumn, Progress
 
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=Console(stderr=True, soft_wrap=True)) as progress:
+        console = Console(stderr=True, soft_wrap=True)
+        with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as progress:
             yield from progress.track(items, total, done, description=label)
     else:
         logged = time.monotonic()

@@ -1,7 +1,6 @@
 """`unhaze export`."""
 
 import logging
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,7 @@ def export(
         Path | None, Option("--output", "-o", help="[default: model.onnx beside the weights]")
     ] = None,
 ) -> None:
-    """Write trained weights as an ONNX model, for `--method NAME=MODEL.onnx`."""
+    """Write trained weights as an ONNX model. Use it with `--method NAME=MODEL.onnx`."""
     require_train_extra()
     from unhaze.nn.export import export_onnx
     from unhaze.nn.weights import load_network
@@ -27,9 +26,6 @@ def export(
     output = output or RunFolder(weights.parent).model
     if output.suffix.lower() != ".onnx" or output.resolve() == weights.resolve():
         raise OutputError(f"{output}: the output must be a new .onnx file")
-    # The exporter remarks on its own internals, which the user can do nothing about.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        export_onnx(load_network(weights), output)
+    export_onnx(load_network(weights), output)
     print(output)

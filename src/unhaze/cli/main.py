@@ -1,6 +1,7 @@
 """The `unhaze` command."""
 
 import sys
+import warnings
 
 import typer
 
@@ -21,6 +22,8 @@ for command in (remove.remove, methods.methods, train.train, export.export):
 
 
 def main() -> None:
+    # Libraries remark on their own internals, which would bury the lines that matter.
+    warnings.simplefilter("ignore")
     try:
         app(prog_name="unhaze")
     except UnhazeError as error:

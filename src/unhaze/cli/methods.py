@@ -6,7 +6,7 @@ from unhaze.methods.table import METHODS
 
 
 def methods() -> None:
-    """List the dehazing methods, and what their weights were trained on."""
+    """List the methods, and what each was trained on."""
     for name, entry in METHODS.items():
         print(name)
         for line in (

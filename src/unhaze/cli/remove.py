@@ -75,6 +75,6 @@ def remove(
         failed |= outcome.problem is not None
         if not outcome.problem:
             for view in job:
-                typer.echo(typer.format_filename(view.target))
+                print(typer.format_filename(view.target))
     if failed:
         raise typer.Exit(1)

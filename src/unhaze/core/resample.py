@@ -30,8 +30,21 @@ def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
     Transparent pixels are left out: the mean visible colour stands in for them.
     """
+    small, colours = _resample(image, size), colour_channels(image.shape[2])
+    colour = small[:colours]
+    if len(small) > colours:
+        colour += (1 - small[-1]) * (colour.sum((1, 2), keepdims=True) / max(small[-1].sum(), 1e-6))
+    return np.broadcast_to(colour, (3, *size))
+
+
+def enlarge(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """A float32 map in [0, 1] at another size."""
+    return _resample(np.ascontiguousarray(plane)[..., None], (size[0], size[1]))[0]
+
+
+def _resample(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """C x h x w in [0, 1], with any colour multiplied by alpha."""
     height, width, channels = image.shape
-    colours = colour_channels(channels)
     white = np.float32(white_level(image.dtype))
     small = np.empty((channels, *size), np.float32)
     rows, columns, layout = taps(height, size[0]), taps(width, size[1]), (0,) * channels
@@ -39,17 +52,9 @@ def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     in_bands(
         lambda *band: _shrink_rows(flat, layout, white, *rows, *columns, small, *band),
         size[0],
-        height * width,
+        max(height * width, size[0] * size[1]),
     )
-    colour = small[:colours]
-    if channels > colours:
-        colour += (1 - small[-1]) * (colour.sum((1, 2), keepdims=True) / max(small[-1].sum(), 1e-6))
-    return np.broadcast_to(colour, (3, *size))
-
-
-def enlarge(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """A float32 map in [0, 1] at another size."""
-    return shrink(np.ascontiguousarray(plane)[..., None], (size[0], size[1]))[0].copy()
+    return small
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

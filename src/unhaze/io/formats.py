@@ -48,7 +48,7 @@ WEBP = Format(
     (".webp",),
     ("webpload",),
     "webpsave",
-    {"lossless": True, "exact": True, "effort": 1},
+    {"lossless": True, "exact": True, "effort": 0},
     ("uint8",),
 )
 FORMATS = (PNG, JPEG, TIFF, WEBP)

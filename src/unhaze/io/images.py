@@ -1,5 +1,6 @@
 """Picture files in and out, with their depth and metadata whole."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from unhaze.io.formats import (
     ADVICE_BY_SUFFIX,
     FORMAT_NAMES,
     FORMATS,
+    JPEG,
     PNG,
     TIFF,
     Format,
@@ -28,6 +30,7 @@ from unhaze.io.formats import (
 # Each file is read once, so libvips's cache would only keep whole pictures in memory.
 pyvips.cache_set_max(0)
 
+_LOST_PIXELS = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 _GREY_OR_RGB = ("b-w", "grey16", "srgb", "rgb", "rgb16", "scrgb")
 _INTERPRETATIONS = {"uint8": ("b-w", "srgb"), "uint16": ("grey16", "rgb16")}
 
@@ -45,9 +48,7 @@ def read_picture(path: Path) -> Picture:
     if advice := ADVICE_BY_SUFFIX.get(path.suffix.lower()):
         raise InputError(f"{path}: {advice}")
     try:
-        # A descriptor, because libvips would read brackets in a file name as options.
-        with path.open("rb", buffering=0) as file:
-            picture = _decode(file, path)
+        picture = _decode(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except pyvips.Error as error:
@@ -60,9 +61,22 @@ def read_picture(path: Path) -> Picture:
     return picture
 
 
-def _decode(file: BinaryIO, path: Path) -> Picture:
-    source = pyvips.Source.new_from_descriptor(file.fileno())
-    image = pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
+def _decode(path: Path, fail_on: str = "warning") -> Picture:
+    # A descriptor, because libvips would read brackets in a file name as options.
+    with path.open("rb", buffering=0) as file:
+        source = pyvips.Source.new_from_descriptor(file.fileno())
+        try:
+            image = pyvips.Image.new_from_source(source, "", access="sequential", fail_on=fail_on)
+            return _to_picture(image, path)
+        except pyvips.Error as error:
+            # libjpeg only warns of lost pixels, at the level at which decoders also remark on
+            # harmless quirks of cameras.
+            if fail_on == "error" or _LOST_PIXELS.search(error.detail):
+                raise
+    return _decode(path, "error")
+
+
+def _to_picture(image: pyvips.Image, path: Path) -> Picture:
     loader = image.get("vips-loader").partition("_")[0]
     format_ = next((format_ for format_ in FORMATS if loader in format_.loaders), None)
     if format_ is None:
@@ -74,6 +88,8 @@ def _decode(file: BinaryIO, path: Path) -> Picture:
     if format_ is TIFF:
         with path.open("rb") as tiff:
             exif, has_previews = metadata.read_tiff_tags(tiff)
+    if format_ is PNG and metadata.is_animated_png(path):
+        raise InputError(f"{path}: is animated; save each frame as a file")
     if (pages := image.get_n_pages()) > 1 and not has_previews:
         raise InputError(f"{path}: holds {pages} pages or frames; save each as a file")
 
@@ -112,6 +128,9 @@ def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
         shutil.copyfile(like.path, temporary)
         return None
 
+    xmp = like and metadata.blob(like.header, "xmp-data")
+    if format_ is JPEG and xmp and len(xmp) > metadata.MOST_JPEG_XMP_BYTES:
+        raise OutputError(f"{output.path}: the input has too much XMP for JPEG; write PNG or TIFF")
     grey, colour = _INTERPRETATIONS.get(pixels.dtype.name, ("b-w", "scrgb"))
     image = pyvips.Image.new_from_array(
         pixels, interpretation=grey if pixels.shape[2] < 3 else colour

@@ -24,6 +24,8 @@ _EXIF, _GPS, _INTEROP = 34665, 34853, 40965
 # The tags of a TIFF's first directory that describe the photograph rather than its pixels' layout:
 # description, make, model, software, date, artist, rating, copyright, and the EXIF and GPS blocks.
 _DESCRIPTIVE_TAGS = (270, 271, 272, 305, 306, 315, 18246, 33432, _EXIF, _GPS)
+# libvips drops more than this from a JPEG.
+MOST_JPEG_XMP_BYTES = 60_000
 _EXIF_PREFIX = b"Exif\0\0"
 _XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation\s*(?:=\s*["']|>)\s*)[2-8]""")
 _PNG_HEADER_BYTES = 33
@@ -49,6 +51,15 @@ def carried_over(source: pyvips.Image, upright: pyvips.Image) -> pyvips.Image:
     if xmp := blob(image, "xmp-data"):
         image.set_type(pyvips.GValue.blob_type, "xmp-data", _XMP_ORIENTATION.sub(rb"\g<1>1", xmp))
     return image
+
+
+def is_animated_png(path: Path) -> bool:
+    """libvips would read the first frame and say nothing of the rest."""
+    with path.open("rb") as png:
+        png.seek(8)
+        while len(head := png.read(8)) == 8 and head[4:] not in (b"IDAT", b"acTL"):
+            png.seek(int.from_bytes(head[:4], "big") + 4, io.SEEK_CUR)
+    return head[4:] == b"acTL"
 
 
 def read_tiff_tags(tiff: BinaryIO) -> tuple[bytes | None, bool]:

@@ -63,11 +63,9 @@ def _run(job: Job, options: Options, mask: np.ndarray | None) -> list[str]:
     for view, picture, result in zip(job, pictures, results, strict=True):
         outputs.append(Output(view.target, result.image, like=picture))
         if view.transmission_target:
-            outputs.append(
-                Output(
-                    view.transmission_target, (result.transmission * 65535 + 0.5).astype(np.uint16)
-                )
-            )
+            levels = np.empty(result.transmission.shape, np.uint16)
+            np.multiply(result.transmission, 65535, out=levels, casting="unsafe")
+            outputs.append(Output(view.transmission_target, levels))
     notices = write_pictures(outputs)
     if not results[0].found_haze:
         notices.append(f"{names[0]}: no haze found, so it is unchanged")

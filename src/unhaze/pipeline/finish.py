@@ -10,7 +10,8 @@ from unhaze.core.images import NEARLY_WHITE, colour_channels, storage_levels, wh
 from unhaze.core.parallel import in_bands
 
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
-_HALF_A_STOP = 2 ** (-0.5 / 2.2)
+# In encoded values, and a little short, because medians are taken on a sample.
+_HALF_A_STOP = 2 ** (-0.46 / 2.2)
 _MOST_LIFT = 4.0
 _WHITE_SKY = 0.85
 

@@ -61,11 +61,8 @@ def plan_jobs(
     else:
         groups = _pair(inputs[0], right, sides, problems)
 
-    names_a_file = (
-        output is not None and not output.is_dir() and (is_picture_name(output) or output.exists())
-    )
-    if names_a_file and (right is not None or len(inputs) > 1 or inputs[0].is_dir()):
-        raise OutputError(f"{output}: there are several results, so the output must be a folder")
+    has_one_result = right is None and len(inputs) == 1 and not inputs[0].is_dir()
+    names_a_file = output is not None and _names_a_file(output, has_one_result=has_one_result)
 
     def place(found: _Found, eye: str) -> View:
         target = (
@@ -82,6 +79,15 @@ def plan_jobs(
     return Plan(
         _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems), problems
     )
+
+
+def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
+    if output.is_dir():
+        return False
+    if not has_one_result and (is_picture_name(output) or output.exists()):
+        raise OutputError(f"{output}: there are several results, so the output must be a folder")
+    # A mistyped extension should be refused later, not become the name of a folder.
+    return has_one_result and (output.suffix[1:].isalpha() or output.exists())
 
 
 def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:

@@ -38,7 +38,7 @@ class Result:
         """
         from unhaze.core.resample import enlarge
 
-        return enlarge(self._dehazed.transmission, self.image.shape).clip(1e-3, 1)
+        return enlarge(self._dehazed.transmission.clip(1e-3, 1), self.image.shape)
 
     @property
     def found_haze(self) -> bool:

@@ -49,12 +49,10 @@ class Recipe:
                 if value not in CHOICES[name]:
                     raise InputError(f"{name} is {value!r}; choose from {', '.join(CHOICES[name])}")
                 continue
-            least = (
-                0 if name == "seed" else 64 if name in ("corpus_height", "corpus_width") else 1e-12
-            )
-            if type(value) not in (int, field.type) or not least <= value < 2**31:
+            is_number = type(value) in (int, field.type) and 0 <= value < 2**31
+            if not is_number or (value == 0 and name != "seed"):
                 kind = "whole number" if field.type is int else "number"
-                raise InputError(f"{name} is {value!r}; it must be a {kind}, at least {least:g}")
+                raise InputError(f"{name} is {value!r}; it must be a positive {kind}")
         if self.corpus_height % 16 or self.corpus_width % 16:
             raise InputError("corpus_height and corpus_width must be multiples of 16")
         if self.network != "bidnet" and self.ablation != "none":
@@ -72,8 +70,8 @@ class Recipe:
             settings: Any = json.loads(path.read_bytes())
             if not isinstance(settings, dict):
                 raise InputError("a recipe is a JSON object")
-            if settings.pop("version", VERSION) != VERSION:
-                raise InputError("its format is newer than this unhaze reads")
+            if (version := settings.pop("version", VERSION)) != VERSION:
+                raise InputError(f"version is {version!r}, and this unhaze reads {VERSION}")
             if unknown := settings.keys() - {field.name for field in fields(cls)}:
                 raise InputError(f"unknown setting {min(unknown)!r}")
             return cls(**settings)

@@ -74,7 +74,7 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     # A single view's second slot holds it again, as a smaller copy with no lamp would look.
     # The loss asks for the same answer to both.
     is_copy = is_single & (eye_numbers(dice.device) == 1)
-    softness_px = dice.uniform(0.1, 1.5)
+    softness_px = dice.uniform(0.3, 1.7)
     down, across = (
         _blur_matrix(side, softness_px * share)
         for side, share in zip(hazy.shape[-2:], (0.5, 1), strict=True)
@@ -131,8 +131,12 @@ def _light(dice: Dice) -> tuple[Tensor, Tensor]:
     level = torch.where(dice.chance(0.8), dice.uniform(0.62, 1), dice.uniform(0.3, 0.68))
     tint = _red_to_blue(dice) * (dice.normal(0.05) - 0.015) + dice.normal(0.012, channels=3)
     tint = (tint * dice.chance(0.6) * (1 + 1.5 * dice.chance(0.2))).exp()
+    # Distant hills are veiled in the blue of the sky, while the sun still lights them white.
+    skylight = (-_red_to_blue(dice) * dice.uniform(0.05, 0.22) * dice.chance(0.3)).exp()
     dimming = (level / 0.65).clamp(max=1) ** dice.uniform(0.3, 1)
-    return (level * tint).clamp(max=1), dimming * tint ** dice.uniform(0, 0.8)
+    return (level * tint * skylight / skylight.amax(2, keepdim=True).sqrt()).clamp(
+        max=1
+    ), dimming * tint ** dice.uniform(0, 0.8)
 
 
 def _red_to_blue(dice: Dice) -> Tensor:
