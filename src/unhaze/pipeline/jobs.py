@@ -65,20 +65,16 @@ def plan_jobs(
     names_a_file = output is not None and _names_a_file(output, has_one_result=has_one_result)
 
     def place(found: _Found, eye: str) -> View:
-        target = (
-            found.beside
-            if output is None
-            else output
-            if names_a_file
-            else output / eye / found.name
-        )
+        if output is None:
+            target = found.beside
+        else:
+            target = output if names_a_file else output / eye / found.name
         map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
         return View(found.path, target, map_path if save_transmission else None)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
-    return Plan(
-        _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems), problems
-    )
+    jobs = _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems)
+    return Plan(jobs, problems)
 
 
 def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
