@@ -34,9 +34,11 @@ def paper_fog(crops: Crops, dice: Dice) -> Batch:
 def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     is_grey, is_relative = dice.chance(0.05), dice.chance(0.4)
     clear = _vary_look(crops.views, dice)
-    transmission = transmission_through(
-        _optical_depth(crops, dice, is_relative) * dice.chance(1 - CLEAR_SHARE)
-    )
+    is_single = dice.chance(SINGLE_VIEW_SHARE)
+    depth = _optical_depth(crops, dice, is_relative)
+    # A ridge has no disparity to match, so only single views get one.
+    depth = torch.where(is_single & dice.chance(0.4), _behind_a_ridge(depth, dice), depth)
+    transmission = transmission_through(depth * dice.chance(1 - CLEAR_SHARE))
 
     airlight, illumination = _light(dice)
     brightest = clear.amax((1, 3, 4), keepdim=True).clamp(min=0.5)
@@ -56,7 +58,6 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     hazy = render(clear, by_channel, local_airlight, gamma=gamma)
 
     # One view cannot tell a blank wall from the sky. A pair can, unless its light is uneven.
-    is_single = dice.chance(SINGLE_VIEW_SHARE)
     care = torch.where(is_single, 1, 0.7 * is_natural)
     target = spare_sky(
         fade_to_fog(clear, hazy, transmission), hazy, transmission, local_airlight, care
@@ -124,6 +125,15 @@ def _optical_depth(crops: Crops, dice: Dice, is_relative: Tensor) -> Tensor:
         0.3, 0.7
     )
     return depth * (drifts + wisps * (is_even & dice.chance(0.35))).exp()
+
+
+def _behind_a_ridge(depth: Tensor, dice: Dice) -> Tensor:
+    """A sudden step in the haze across the frame, as from one hill to the next."""
+    x, y = coordinates(depth.shape[-2:], dice.device)
+    skyline = dice.clouds((1, 12), (1, len(x))) * dice.log_uniform(0.003, 0.15)
+    tilt = dice.normal(1) * dice.log_uniform(0.02, 4)
+    is_behind = y + x * tilt < skyline + dice.uniform(-0.4, 0.6)
+    return depth * dice.uniform(0.2, 0.8) + is_behind * dice.uniform(0.25, 1.2)
 
 
 def _light(dice: Dice) -> tuple[Tensor, Tensor]:
