@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.nn import parallax
+from unhaze.nn.layers import conv
 
 WORKING_SIZE = (192, 512)
 # Working pixels a cell of the finest feature map.
@@ -32,14 +33,6 @@ class Estimate(NamedTuple):
     early_transmissions: Tensor
     offsets_px: Tensor
     match_logits: Tensor
-
-
-def conv(
-    inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1
-) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation)
-    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-    return nn.Sequential(layer, nn.ReLU())
 
 
 def head(inputs: int, outputs: int, size: int = 1) -> nn.Conv2d:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.core.scattering import LEAST_TRANSMISSION, unveil
+from unhaze.nn.layers import conv
 
 WIDTH = 16
 
@@ -22,12 +23,6 @@ class Prediction(NamedTuple):
     coarse_transmission: Tensor
 
 
-def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    layer = nn.Conv2d(inputs, outputs, 3, stride, 1)
-    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-    return nn.Sequential(layer, nn.ReLU())
-
-
 def _double(features: Tensor) -> Tensor:
     return F.interpolate(features, scale_factor=2, mode="bilinear")
 
@@ -36,10 +31,10 @@ class Extractor(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         widths = (WIDTH, 32, 48, 64, 96)
-        self.preprocess = nn.Sequential(_conv(3, WIDTH), _conv(WIDTH, WIDTH))
-        self.downs = nn.ModuleList(_conv(fine, coarse, 2) for fine, coarse in pairwise(widths))
-        self.ups = nn.ModuleList(_conv(coarse, fine) for coarse, fine in pairwise(widths[::-1]))
-        self.merges = nn.ModuleList(_conv(2 * width, width) for width in (64, 48, 32))
+        self.preprocess = nn.Sequential(conv(3, WIDTH), conv(WIDTH, WIDTH))
+        self.downs = nn.ModuleList(conv(fine, coarse, 2) for fine, coarse in pairwise(widths))
+        self.ups = nn.ModuleList(conv(coarse, fine) for coarse, fine in pairwise(widths[::-1]))
+        self.merges = nn.ModuleList(conv(2 * width, width) for width in (64, 48, 32))
 
     def forward(self, views: Tensor) -> Tensor:
         features, skips = self.preprocess(views), []
@@ -88,7 +83,7 @@ class AirlightNet(nn.Sequential):
                 nn.ReLU(),
             ]
 
-        layers: list[nn.Module] = [_conv(3, WIDTH)]
+        layers: list[nn.Module] = [conv(3, WIDTH)]
         for _ in range(3):
             layers += [*block(), nn.MaxPool2d(2)]
         for _ in range(3):
@@ -114,7 +109,7 @@ class Branch(nn.Module):
             nn.init.constant_(self.refine.weight, 0.02)
             nn.init.constant_(self.refine.weight[:, 0, 1, 1], 4.5)
             nn.init.constant_(self.refine.bias, -2.6)  # type: ignore[arg-type]
-        self.dense = nn.ModuleList(_conv(inputs, 8) for inputs in (3, 8, 16, 24))
+        self.dense = nn.ModuleList(conv(inputs, 8) for inputs in (3, 8, 16, 24))
         self.finish = nn.Conv2d(32, 3, 1)
         for parameter in self.finish.parameters():
             nn.init.zeros_(parameter)

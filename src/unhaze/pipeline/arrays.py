@@ -15,7 +15,7 @@ def dehaze(
     method: str = "auto",
     strength: float = 1.0,
     *,
-    look: str = "natural",
+    look: str = Options.look,
     luminance_only: bool = False,
     mask: np.ndarray | None = None,
 ) -> Result:
@@ -38,9 +38,8 @@ def dehaze(
         mask = np.asarray(mask)
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
-    return dehaze_views([image], ["image"], Options(method, strength, look, luminance_only), mask)[
-        0
-    ]
+    options = Options(method, strength, look, luminance_only)
+    return dehaze_views([image], ["image"], options, mask)[0]
 
 
 def dehaze_pair(
@@ -49,7 +48,7 @@ def dehaze_pair(
     method: str = "auto",
     strength: float = 1.0,
     *,
-    look: str = "natural",
+    look: str = Options.look,
     luminance_only: bool = False,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
@@ -91,7 +90,6 @@ def dehaze_views(
     return [
         Result(
             shaped_like(result.pixels, image) if options.strength else image.copy(),
-            result.airlight,
             result,
             finish,
         )

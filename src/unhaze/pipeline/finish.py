@@ -22,6 +22,8 @@ def lift_to_keep_brightness(hazy: np.ndarray, clear: np.ndarray, *, enough: floa
     Haze adds light, so taking it out darkens a picture. The curve goes no further than makes
     the subject, which is all but the white sky, `enough` bright.
     """
+    if enough == 0:
+        return 1.0
     after = _brightnesses(clear)
     subject = after[: max(1, np.searchsorted(after, _WHITE_SKY))]
     to_enough = _lift_between(subject[len(subject) // 2], enough)

@@ -22,13 +22,16 @@ class Result:
 
     Attributes:
         image: The same shape and dtype as the input.
-        airlight: The colour of the haze: red, green and blue in [0, 1], float32.
     """
 
     image: np.ndarray = field(repr=False)
-    airlight: np.ndarray
     _dehazed: Dehazed = field(repr=False)
     _finish: Finish = field(repr=False)
+
+    @property
+    def airlight(self) -> np.ndarray:
+        """The colour of the haze: red, green and blue in [0, 1], float32."""
+        return self._dehazed.airlight
 
     @cached_property
     def transmission(self) -> np.ndarray:

@@ -39,6 +39,7 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
 
     Depth and disparity maps that lie among them, such as `7_disp.png`, are passed over.
     """
+    own_plot = RunFolder(apart_from).plot.resolve()
     sources = []
     for folder in folders:
         if not folder.is_dir():
@@ -46,8 +47,7 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
         names = [
             path.relative_to(folder)
             for path in list_pictures(folder)
-            if not _DEPTH_MAP_NAME.search(path.stem)
-            and path.resolve() != RunFolder(apart_from).plot.resolve()
+            if not _DEPTH_MAP_NAME.search(path.stem) and path.resolve() != own_plot
         ]
         if not names:
             raise InputError(f"{folder}: holds no pictures")
