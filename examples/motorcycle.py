@@ -28,7 +28,7 @@ def foggy_motorcycle() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, columns = np.indices(left.shape[:2])
     off_axis_px = np.hypot(rows - rows.mean(), columns - columns.mean())
     distance_m = ray_distance_m(
-        pair.disparity_px + DISPARITY_OFFSET_PX,
+        pair.dense_px() + DISPARITY_OFFSET_PX,
         off_axis_px,
         focal_px=FOCAL_PX,
         baseline_m=BASELINE_M,

@@ -1,4 +1,6 @@
+import os
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -36,3 +38,11 @@ def cli(monkeypatch, capsys, tmp_path):
         return SimpleNamespace(code=stop.value.code or 0, out=out, errors=errors.splitlines())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Native samples of public data sets, which cannot be kept in this repository."""
+    if "UNHAZE_SAMPLES" not in os.environ:
+        pytest.skip("set UNHAZE_SAMPLES to a folder of samples; see docs/architecture.md")
+    return Path(os.environ["UNHAZE_SAMPLES"]).resolve()

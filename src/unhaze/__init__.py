@@ -1,11 +1,25 @@
-"""Take the haze out of stereo pairs and photos.
+"""Take the haze out of stereo pairs and photos, or put fog in.
 
 >>> result = unhaze.dehaze(image)
 >>> left, right = unhaze.dehaze_pair(left_image, right_image)
+>>> left, right = unhaze.add_fog(left_image, right_image, amount=0.5)
 """
 
 from unhaze.core.errors import InputError, OutputError, UnhazeError
+from unhaze.fog.result import Fogged
+from unhaze.io.rig import Rig
 from unhaze.pipeline.arrays import dehaze, dehaze_pair
+from unhaze.pipeline.fog_arrays import add_fog
 from unhaze.pipeline.result import Result
 
-__all__ = ["InputError", "OutputError", "Result", "UnhazeError", "dehaze", "dehaze_pair"]
+__all__ = [
+    "Fogged",
+    "InputError",
+    "OutputError",
+    "Result",
+    "Rig",
+    "UnhazeError",
+    "add_fog",
+    "dehaze",
+    "dehaze_pair",
+]

@@ -5,7 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unhaze.core.scattering import unveil, veil
-from unhaze.fog.render import ray_distance_m, relative_depth, render, transmission_through
+from unhaze.fog.render import (
+    ray_distance_m,
+    relative_depth,
+    render,
+    render_in_light,
+    transmission_through,
+)
 
 
 @pytest.mark.parametrize("array", [np.array, torch.tensor])
@@ -34,3 +40,13 @@ def test_relative_depth_is_inverse_disparity_rescaled():
 def test_unveil_undoes_veil(clear, transmission, airlight):
     hazy = veil(clear, transmission, airlight)
     assert unveil(hazy, transmission, airlight) == pytest.approx(clear, abs=1e-9)
+
+
+def test_srgb_is_blended_on_its_real_curve():
+    # Half the light of white is the code value 187.5, and the curve is straight near black.
+    assert 255 * render_in_light(np.array(0.0), 0.5, np.array(1.0)) == pytest.approx(
+        187.52, abs=0.01
+    )
+    ramp = np.linspace(0, 1, 256)
+    assert render_in_light(ramp, 1.0, np.array(0.8)) == pytest.approx(ramp, abs=1e-6)
+    assert render_in_light(ramp[:10], 0.5, np.array(0.0)) == pytest.approx(ramp[:10] / 2, abs=1e-6)

@@ -13,15 +13,15 @@ def test_disparity_agrees_with_middlebury(convergence, row_error, swapped):
     left, right, truth = stereo_motorcycle()
     right = np.roll(right, (row_error, convergence), (0, 1))
     pair = match_pair(right, left) if swapped else match_pair(left, right)
-    assert np.isfinite(pair.disparity_px).all()
-    error = np.abs(pair.disparity_px[0] + convergence - truth)[np.isfinite(truth)]
+    assert np.isfinite(pair.dense_px()).all()
+    error = np.abs(pair.dense_px()[0] + convergence - truth)[np.isfinite(truth)]
     assert np.median(error) < 0.6
     assert (error < 3).mean() > 0.8
 
 
-def test_no_parallax_is_no_match():
+def test_no_parallax_and_no_texture_are_noticed():
     left = stereo_motorcycle()[0]
-    assert match_pair(left, left) is None
+    assert not match_pair(left, left).has_relief
     assert match_pair(left * 0, left * 0) is None
 
 

@@ -40,7 +40,7 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
 
 
 def require_train_extra() -> None:
-    for module in ("torch", "safetensors", "cv2", "onnxscript", "matplotlib"):
+    for module in ("torch", "safetensors", "onnxscript", "matplotlib"):
         if importlib.util.find_spec(module) is None:
             raise UnhazeError(
                 f'this command needs {module}; in the unhaze folder, run: pip install ".[train]"'

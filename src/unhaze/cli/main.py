@@ -5,20 +5,21 @@ import warnings
 
 import typer
 
-from unhaze.cli import export, methods, remove, train
+from unhaze.cli import add, dataset, export, methods, remove, train
 from unhaze.cli.console import say
 from unhaze.core.errors import UnhazeError
 
 app = typer.Typer(
-    help="Take the haze out of stereo pairs and photos.",
+    help="Take the haze out of stereo pairs and photos, or put fog in.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (remove.remove, methods.methods, train.train, export.export):
+for command in (remove.remove, add.add, methods.methods, train.train, export.export):
     app.command()(command)
+app.add_typer(dataset.app, name="dataset")
 
 
 def main() -> None:

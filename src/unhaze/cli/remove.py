@@ -1,30 +1,18 @@
 """`unhaze remove`."""
 
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Option
 
-from unhaze.cli.console import say, with_progress
+from unhaze.cli.batch import Inputs, Right, Save, report_batch
 from unhaze.core.errors import InputError
 from unhaze.pipeline.options import Options
 
 
-class Extra(str, Enum):
-    TRANSMISSION = "transmission"
-
-
 def remove(
-    inputs: Annotated[
-        list[Path],
-        Argument(help="Pictures or folders; with --right, the left one.", readable=False),
-    ],
-    right: Annotated[
-        Path | None,
-        Option(help="The right view: a file, or a folder paired by name.", readable=False),
-    ] = None,
+    inputs: Inputs,
+    right: Right = None,
     output: Annotated[
         Path | None,
         Option(
@@ -35,9 +23,7 @@ def remove(
         str, Option(help="A name from `unhaze methods`, or NAME=MODEL.onnx.")
     ] = Options.method,
     strength: Annotated[float, Option(help="From 0 (no change) to 1.")] = Options.strength,
-    save: Annotated[
-        Extra | None, Option(help="Also write NAME_transmission.png, in 16 bits.")
-    ] = None,
+    save: Save = None,
     look: Annotated[
         str,
         Option(
@@ -55,26 +41,15 @@ def remove(
     if mask and right:
         raise InputError("--mask is for single images: one mask cannot fit both eyes")
 
-    from unhaze.pipeline.files import run_jobs
+    from unhaze.pipeline.files import dehaze_files
     from unhaze.pipeline.jobs import plan_jobs
 
     plan = plan_jobs(
         inputs,
         right=right,
         output=output,
+        mark="_dehazed",
         save_transmission=save is not None,
         also_read=[mask] if mask else [],
     )
-    for line in plan.problems:
-        say(line)
-    failed = bool(plan.problems)
-    outcomes = with_progress(run_jobs(plan.jobs, options, mask), "Dehazing", len(plan.jobs))
-    for outcome, job in zip(outcomes, plan.jobs, strict=True):
-        for line in [outcome.problem] if outcome.problem else outcome.notices:
-            say(line)
-        failed |= outcome.problem is not None
-        if not outcome.problem:
-            for view in job:
-                print(typer.format_filename(view.target))
-    if failed:
-        raise typer.Exit(1)
+    report_batch(plan, dehaze_files(plan.jobs, options, mask), "Dehazing")

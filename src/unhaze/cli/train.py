@@ -16,7 +16,7 @@ def train(
         Path, Option("--output", "-o", help="The run's folder. An unfinished run resumes.")
     ],
     folders: Annotated[
-        list[Path] | None, Argument(help="Folders of clear pairs and photos.")
+        list[Path] | None, Argument(help="Folders of clear pairs and photos, or built sets.")
     ] = None,
     recipe: Annotated[
         Path | None, Option(help="A JSON file of settings. [default: fine-tune auto]")

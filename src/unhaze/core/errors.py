@@ -1,5 +1,8 @@
 """The errors that unhaze raises on purpose. Each message is one line that names its cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UnhazeError(Exception):
     """Base of every error that the user can put right."""
@@ -11,3 +14,14 @@ class InputError(UnhazeError, ValueError):
 
 class OutputError(UnhazeError):
     """A result that cannot be written where, or as, it was asked for."""
+
+
+@contextmanager
+def naming(*names: str) -> Iterator[None]:
+    """Put the first name before an InputError that begins with none: arrays have no file name."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(names):
+            raise
+        raise InputError(f"{names[0]}: {error}") from error

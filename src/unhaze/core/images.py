@@ -34,12 +34,18 @@ def with_channel_axis(image: np.ndarray) -> np.ndarray:
 def to_rgb8(image: np.ndarray) -> np.ndarray:
     """The colour of any valid image as H x W x 3 uint8."""
     pixels = with_channel_axis(image)
-    colour = pixels[..., : colour_channels(pixels.shape[2])] * np.float32(
-        255 / white_level(image.dtype)
-    )
-    return np.broadcast_to(colour.round().clip(0, 255), (*image.shape[:2], 3)).astype(
-        np.uint8, order="C"
-    )
+    colour = pixels[..., : colour_channels(pixels.shape[2])]
+    if image.dtype != np.uint8:
+        colour = (colour * np.float32(255 / white_level(image.dtype))).round().clip(0, 255)
+    return np.ascontiguousarray(np.broadcast_to(colour, (*image.shape[:2], 3)), np.uint8)
+
+
+def to_uint16(plane: np.ndarray) -> np.ndarray:
+    """A float map in [0, 1], rounded to 16 bits a row at a time to spare memory."""
+    levels = np.empty(plane.shape, np.uint16)
+    for row, values in zip(levels, plane, strict=True):
+        row[:] = np.rint(values * 65535)
+    return levels
 
 
 def check_pixel_count(width: int, height: int, name: str) -> None:

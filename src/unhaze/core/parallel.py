@@ -1,9 +1,13 @@
-"""Sharing a pass over an image among the cores."""
+"""Sharing work among the cores."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 # Below this, starting a thread costs more than it saves.
 _LEAST_PIXELS_A_THREAD = 150_000
@@ -11,6 +15,15 @@ _LEAST_PIXELS_A_THREAD = 150_000
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(work: Callable[[Item], Done], items: Iterable[Item], workers: int) -> Iterator[Done]:
+    """`map` on threads. Stopping early, as Ctrl-C does, drops the items not yet begun."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> None:

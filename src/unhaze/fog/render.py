@@ -7,6 +7,9 @@ import math
 
 from unhaze.core.scattering import Values, veil
 
+# Below this encoded value, the sRGB curve is a straight line.
+_SRGB_KNEE = 0.04045
+
 
 def ray_distance_m(
     disparity_px: Values, off_axis_px: Values, *, focal_px: Values, baseline_m: Values
@@ -28,3 +31,17 @@ def transmission_through(optical_depth: Values) -> Values:
 def render(clear: Values, transmission: Values, airlight: Values, *, gamma: Values = 1.0) -> Values:
     """The foggy view. A gamma of 1 blends encoded values, as the papers do; 2.2 blends light."""
     return veil(clear**gamma, transmission, airlight**gamma).clip(0, None) ** (1 / gamma)
+
+
+def render_in_light(clear: Values, transmission: Values, airlight: Values) -> Values:
+    """`render` for sRGB values, blending the light that they stand for."""
+    light = render(_srgb_to_light(clear), transmission, _srgb_to_light(airlight))
+    toe = light.clip(None, _SRGB_KNEE / 12.92)
+    return (
+        12.92 * toe + 1.055 * light.clip(_SRGB_KNEE / 12.92, None) ** (1 / 2.4) - 0.055 - _SRGB_KNEE
+    )
+
+
+def _srgb_to_light(value: Values) -> Values:
+    curve = ((value.clip(_SRGB_KNEE, None) + 0.055) / 1.055) ** 2.4
+    return curve + (value - _SRGB_KNEE).clip(None, 0) / 12.92

@@ -1,4 +1,4 @@
-"""Dense disparity for both views of a clear pair, with no calibration."""
+"""Matching a clear pair, with no calibration."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 
 from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.reprojection import fill_from_behind
 from unhaze.geometry.sky import find_sky
 
+MATCHING_SIDE_PX = 1024
 LEAST_MATCHED_SHARE = 0.35
 LEAST_PARALLAX_PX = 2.0
 
@@ -15,42 +17,72 @@ LEAST_PARALLAX_PX = 2.0
 @dataclass(frozen=True)
 class MatchedPair:
     views: np.ndarray  # 2 x H x W x 3 uint8: rows aligned, left eye first
-    disparity_px: np.ndarray  # 2 x H x W: left column minus right column; may be negative
+    measured_px: np.ndarray  # 2 x H x W: left column minus right column; NaN where unsure
+    skies: np.ndarray  # 2 x H x W bool
+    looked_swapped: bool  # as the views were given
+    row_shift_px: np.ndarray  # how far below each aligned pixel the given right view had it
+    farthest_px: float
+    nearest_px: float
+
+    @property
+    def has_relief(self) -> bool:
+        return self.nearest_px - self.farthest_px >= LEAST_PARALLAX_PX
+
+    @property
+    def horizon_px(self) -> float:
+        return guess_horizon_px(self.farthest_px, self.nearest_px)
+
+    def dense_px(self) -> np.ndarray:
+        eyes = zip(self.views, self.measured_px, self.skies, strict=True)
+        return np.stack([densify(*eye, self.horizon_px) for eye in eyes])
 
 
-def match_pair(left: np.ndarray, right: np.ndarray) -> MatchedPair | None:
-    """Match two RGB uint8 views. None means that they have no usable parallax."""
+def guess_horizon_px(farthest_px: float, nearest_px: float) -> float:
+    """The disparity of the sky, a little beyond the farthest thing. On a parallel rig it is 0."""
+    if -1 < farthest_px < 0.15 * nearest_px:
+        return 0.0
+    return farthest_px - 0.03 * (nearest_px - farthest_px)
+
+
+def match_pair(left: np.ndarray, right: np.ndarray, *, may_swap: bool = True) -> MatchedPair | None:
+    """Match two RGB uint8 views. None means that too little of them can be matched."""
     if min(left.shape[:2]) < 32:
         return None
     flow, reliable = _checked_flow(left, right)
     if reliable.mean() < LEAST_MATCHED_SHARE / 2:
         return None
-    right = _align_rows(right, flow[..., 1], reliable)
+    row_shift_px = _row_shift(flow[..., 1], reliable)
+    right = shift_rows(right, row_shift_px, cv2.INTER_CUBIC)
     rough = -flow[..., 0][reliable]
     # The ground is nearer than the horizon. If the pair says otherwise, its eyes are swapped.
     rows = np.nonzero(reliable)[0]
-    if rough.std() > 0 and np.corrcoef(rows, rough)[0, 1] < -0.25:
+    swapped = rough.std() > 0.1 and bool(np.corrcoef(rows, rough)[0, 1] < -0.25)
+    if swapped and may_swap:
         left, right, rough = right, left, -rough
     low, high = np.percentile(rough, [0.2, 99.8])
     search = int(low - 0.15 * (high - low)) - 4, int(high + 0.4 * (high - low)) + 8
 
     from_left = _semi_global(left, right, *search)
     from_right = _semi_global(right[:, ::-1], left[:, ::-1], *search)[:, ::-1]
-    checked = [_consistent(from_left, from_right, -1), _consistent(from_right, from_left, 1)]
-    skies = [find_sky(left), find_sky(right)]
-    ground = np.stack(checked)[~np.stack(skies)]
+    measured = np.stack(
+        [_consistent(from_left, from_right, -1), _consistent(from_right, from_left, 1)]
+    )
+    skies = np.stack([find_sky(left), find_sky(right)])
+    ground = measured[~skies]
     if np.isfinite(ground).sum() <= LEAST_MATCHED_SHARE * ground.size:
         return None
-    farthest, nearest = np.nanpercentile(ground, [0.5, 99])
-    if nearest - farthest < LEAST_PARALLAX_PX:
-        return None
-    # On a parallel rig the sky is at zero, a little beyond the farthest thing that was matched.
-    horizon = 0.0 if -1 < farthest < 0.15 * nearest else farthest - 0.03 * (nearest - farthest)
-    dense = [
-        _complete(view, disparity, sky, horizon)
-        for view, disparity, sky in zip((left, right), checked, skies, strict=True)
-    ]
-    return MatchedPair(np.stack([left, right]), np.stack(dense))
+    farthest, nearest = np.nanpercentile(ground, [0.5, 99]).tolist()
+    views = np.stack([left, right])
+    return MatchedPair(views, measured, skies, swapped, row_shift_px, farthest, nearest)
+
+
+def shift_rows(planes: np.ndarray, shift_px: np.ndarray, interpolation: int) -> np.ndarray:
+    """Take each pixel from `shift_px` below it."""
+    if not shift_px.any():
+        return planes
+    rows, columns = np.indices(shift_px.shape, np.float32)
+    places = np.stack([columns, rows + shift_px], axis=-1)
+    return cv2.remap(planes, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _flow(view: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -70,7 +102,7 @@ def _checked_flow(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.n
     return forward, textured & (np.linalg.norm(forward + returned, axis=2) < 0.7)
 
 
-def _align_rows(right: np.ndarray, row_error_px: np.ndarray, reliable: np.ndarray) -> np.ndarray:
+def _row_shift(row_error_px: np.ndarray, reliable: np.ndarray) -> np.ndarray:
     rows, columns = np.indices(reliable.shape, np.float32)
     terms = np.stack([np.ones_like(rows), rows, columns, rows * columns / rows.size], axis=-1)
     samples, errors = terms[reliable][::7], row_error_px[reliable][::7]
@@ -79,11 +111,8 @@ def _align_rows(right: np.ndarray, row_error_px: np.ndarray, reliable: np.ndarra
         fit = np.linalg.lstsq(samples[kept], errors[kept], rcond=None)[0]
         misfit = np.abs(samples @ fit - errors)
         kept = misfit <= 2.5 * np.median(misfit)
-    shift = terms @ fit
-    if np.abs(shift).mean() < 0.35:
-        return right
-    places = np.stack([columns, rows + shift], axis=-1)
-    return cv2.remap(right, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    shift = (terms @ fit).astype(np.float32)
+    return shift if np.abs(shift).mean() >= 0.35 else np.zeros_like(shift)
 
 
 def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
@@ -115,14 +144,13 @@ def _consistent(disparity_px: np.ndarray, other_px: np.ndarray, direction: int) 
     return np.where(agrees, disparity_px, np.nan)
 
 
-def _complete(
+def densify(
     view: np.ndarray, disparity_px: np.ndarray, sky: np.ndarray, horizon_px: float
 ) -> np.ndarray:
-    """Fill the holes, and move depth edges onto the picture's edges."""
+    """Fill a matcher's holes, and move its depth edges onto the picture's edges."""
     disparity = np.where(sky, np.nan, disparity_px)
     known = np.isfinite(disparity)
-    # A hole is mostly background that the other eye cannot see, so it takes the farther side.
-    behind = np.fmin(_carry_right(disparity), _carry_right(disparity[:, ::-1])[:, ::-1])
+    behind = fill_from_behind(disparity)
     guide = cv2.GaussianBlur(view, (0, 0), 0.7).astype(np.float32) / 255
     weight = np.where(known, 1, 0.02) * (np.isfinite(behind) & ~sky)
     broad = smooth_within_edges(behind, weight, guide, reach_px=14, edge=0.3)
@@ -132,9 +160,3 @@ def _complete(
     return cv2.medianBlur(
         np.where(sky, horizon_px, np.maximum(dense, horizon_px)).astype(np.float32), 3
     )
-
-
-def _carry_right(values: np.ndarray) -> np.ndarray:
-    """Replace each NaN with the nearest number to its left, where there is one."""
-    source = np.where(np.isfinite(values), np.arange(values.shape[1]), 0)
-    return np.take_along_axis(values, np.maximum.accumulate(source, axis=1), axis=1)

@@ -21,3 +21,9 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete the temporary files that a killed process left below `folder`."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 32}.part"):
+        path.unlink()

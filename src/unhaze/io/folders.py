@@ -1,49 +1,94 @@
 """Finding the pictures in folders, and pairing them by name."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from unhaze.io.formats import is_picture_name
 
 _EYE_WORD = re.compile(r"left|right|(?<![a-z0-9])[lr](?![a-z0-9])", re.IGNORECASE)
+_MAP_WORD = re.compile(r"(?<![a-z])(disp(arity|arities|[lr])?|depths?)\d?(?=/|$)", re.IGNORECASE)
+_MAP_SUFFIXES = (".npy", ".pfm", ".png", ".tif", ".tiff")
 
 
-def list_pictures(folder: Path) -> list[Path]:
-    """Every picture below `folder` that is not hidden, in natural order."""
+def list_files(folder: Path) -> list[Path]:
+    """The names of the files below `folder` that are not hidden, in natural order.
+
+    Links to folders are followed, as data sets are often put together from them.
+    """
 
     def natural(path: Path) -> list[str]:
         return [
             part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))
         ]
 
-    def is_hidden(path: Path) -> bool:
-        return any(part.startswith(".") for part in path.relative_to(folder).parts)
+    names = []
+    for top, folders, files in os.walk(folder, followlinks=True):
+        here = Path(top).relative_to(folder)
+        is_loop = Path(top).is_symlink() and any((folder / up).samefile(top) for up in here.parents)
+        if is_loop:
+            folders[:] = files = []
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        names += [here / name for name in files if not name.startswith(".")]
+    return sorted(names, key=natural)
 
-    found = (path for path in folder.rglob("*") if is_picture_name(path) and not is_hidden(path))
-    return sorted((path for path in found if not path.is_dir()), key=natural)
+
+def list_pictures(folder: Path) -> list[Path]:
+    return list(filter(is_picture_name, list_files(folder)))
+
+
+def is_map_name(name: Path) -> bool:
+    """True for the likes of `7_disp.png` and `depth/7.png`."""
+    return bool(_MAP_WORD.search(_stem(name)))
 
 
 def eye_of(name: Path) -> str | None:
     """ "l" or "r", if the last word for an eye in `name` says so."""
-    words = _EYE_WORD.findall(name.with_suffix("").as_posix())
+    words = _EYE_WORD.findall(_stem(name))
     return words[-1][0].lower() if words else None
 
 
-def pair_by_name(
-    lefts: Iterable[Path], rights: Iterable[Path]
-) -> tuple[list[tuple[Path, Path]], list[Path]]:
-    """Pairs of relative names, and the names left without one sure partner.
+def without_roles(name: Path) -> str:
+    """What a left view, its right view and its map have in common: `a/left/7_L.png` gives `a/7`."""
+    text = _EYE_WORD.sub("", _MAP_WORD.sub("", _stem(name)))
+    return "/".join(filter(None, (part.strip("-_. ") for part in text.split("/"))))
+
+
+def find_maps(pictures: Iterable[Path], files: Iterable[Path]) -> dict[Path, Path]:
+    """For each left view or photograph, the one map among `files` that is named like it."""
+
+    def unless_right(name: Path) -> str:
+        is_right = eye_of(name) == "r" or name.stem.lower().endswith("dispr")
+        return without_roles(name) + "/right" * is_right
+
+    maps = [name for name in files if name.suffix.lower() in _MAP_SUFFIXES]
+    return dict(_pair_by_keys(pictures, maps, [_stem, unless_right]))
+
+
+def find_pairs(names: Sequence[Path]) -> list[tuple[Path, Path]]:
+    """Such as `7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`."""
+    return pair_by_name(*([name for name in names if eye_of(name) == eye] for eye in "lr"))
+
+
+def pair_by_name(lefts: Iterable[Path], rights: Iterable[Path]) -> list[tuple[Path, Path]]:
+    """The pairs of relative names that have one sure partner.
 
     Equal names pair first, then names that differ in extension, then names that differ in a word
     for the eye, as `7_L.png` and `7_R.png` do. Position is never used.
     """
-    keys = [
-        Path.as_posix,
-        lambda name: name.with_suffix("").as_posix(),
-        lambda name: _EYE_WORD.sub("*", name.with_suffix("").as_posix()),
-    ]
+    keys = Path.as_posix, _stem, lambda name: _EYE_WORD.sub("*", _stem(name))
+    return _pair_by_keys(lefts, rights, keys)
+
+
+def _stem(name: Path) -> str:
+    return name.with_suffix("").as_posix()
+
+
+def _pair_by_keys(
+    lefts: Iterable[Path], rights: Iterable[Path], keys: Iterable[Callable[[Path], str]]
+) -> list[tuple[Path, Path]]:
     waiting = [dict.fromkeys(lefts), dict.fromkeys(rights)]
     partners = dict.fromkeys(waiting[0], Path())
     for key in keys:
@@ -55,7 +100,4 @@ def pair_by_name(
             if len(left) == len(right) == 1:
                 partners[left[0]] = right[0]
                 del waiting[0][left[0]], waiting[1][right[0]]
-    return [pair for pair in partners.items() if pair[0] not in waiting[0]], [
-        *waiting[0],
-        *waiting[1],
-    ]
+    return [pair for pair in partners.items() if pair[0] not in waiting[0]]

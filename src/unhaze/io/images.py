@@ -41,14 +41,21 @@ class Picture:
     format: Format
     pixels: np.ndarray  # upright
     header: pyvips.Image  # carries the metadata
+    orientation: int  # the EXIF tag that was applied
 
 
 def read_picture(path: Path) -> Picture:
-    """Read a file by its content, whatever its extension says."""
+    picture = decode_picture(path)
+    check_image(picture.pixels, str(path))
+    return picture
+
+
+def decode_picture(path: Path) -> Picture:
+    """Read a file by its content, whatever its extension says and whatever numbers it holds."""
     if advice := ADVICE_BY_SUFFIX.get(path.suffix.lower()):
         raise InputError(f"{path}: {advice}")
     try:
-        picture = _decode(path)
+        return _decode(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
     except pyvips.Error as error:
@@ -57,8 +64,6 @@ def read_picture(path: Path) -> Picture:
         ) from error
     except metadata.DamagedTagsError as error:
         raise InputError(f"{path}: its EXIF tags are damaged") from error
-    check_image(picture.pixels, str(path))
-    return picture
 
 
 def _decode(path: Path, fail_on: str = "warning") -> Picture:
@@ -93,14 +98,15 @@ def _to_picture(image: pyvips.Image, path: Path) -> Picture:
     if (pages := image.get_n_pages()) > 1 and not has_previews:
         raise InputError(f"{path}: holds {pages} pages or frames; save each as a file")
 
-    is_rotated = image.get_typeof("orientation") and image.get("orientation") != 1
-    upright = image.copy_memory().autorot() if is_rotated else image
+    tag = image.get("orientation") if image.get_typeof("orientation") else 1
+    orientation = tag if 1 <= tag <= 8 else 1
+    upright = image.copy_memory().autorot() if orientation != 1 else image
     pixels = upright.numpy().reshape(upright.height, upright.width, upright.bands)
     # Only the metadata is kept, on an image of one pixel, so that the decoder's memory is freed.
     header = metadata.carried_over(upright, pyvips.Image.black(1, 1))
     if exif:
         header.set_type(pyvips.GValue.blob_type, "exif-data", exif)
-    return Picture(path, format_, pixels, header)
+    return Picture(path, format_, pixels, header, orientation)
 
 
 @dataclass(frozen=True)

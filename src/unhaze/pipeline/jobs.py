@@ -9,7 +9,6 @@ from unhaze.core.errors import InputError, OutputError
 from unhaze.io.folders import list_pictures, pair_by_name
 from unhaze.io.formats import is_picture_name
 
-RESULT_MARK = "_dehazed"
 TRANSMISSION_MARK = "_transmission"
 EYES = ("left", "right")
 
@@ -17,6 +16,7 @@ EYES = ("left", "right")
 @dataclass(frozen=True)
 class View:
     source: Path
+    name: Path  # below the folder that it was found in
     target: Path
     transmission_target: Path | None
 
@@ -38,8 +38,8 @@ class Plan:
 @dataclass(frozen=True)
 class _Found:
     path: Path
-    name: Path  # below the folder that it was found in
-    beside: Path  # where its result goes if no output is named
+    name: Path
+    folder: Path | None  # the input folder, if it came from one
 
 
 def plan_jobs(
@@ -47,10 +47,14 @@ def plan_jobs(
     *,
     right: Path | None = None,
     output: Path | None = None,
+    mark: str,
     save_transmission: bool = False,
     also_read: Sequence[Path] = (),
 ) -> Plan:
-    """Lay out the results of files and folders, so that none lands on an input or on another."""
+    """Lay out the results of files and folders, so that none lands on an input or on another.
+
+    With no `output`, a result goes beside its file or folder, with `mark` added to that name.
+    """
     problems: list[str] = []
     sides = [_find(path, output, problems) for path in [*inputs, *([right] if right else [])]]
     found_paths = [found.path for side in sides for found in side]
@@ -65,12 +69,14 @@ def plan_jobs(
     names_a_file = output is not None and _names_a_file(output, has_one_result=has_one_result)
 
     def place(found: _Found, eye: str) -> View:
-        if output is None:
-            target = found.beside
-        else:
+        if output is not None:
             target = output if names_a_file else output / eye / found.name
+        elif found.folder:
+            target = found.folder.parent / (found.folder.name + mark) / found.name
+        else:
+            target = found.path.with_stem(found.path.stem + mark)
         map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
-        return View(found.path, target, map_path if save_transmission else None)
+        return View(found.path, found.name, target, map_path if save_transmission else None)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
     jobs = _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems)
@@ -91,18 +97,15 @@ def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
         problems.append(f"{path}: no such file or folder")
         return []
     if not path.is_dir():
-        return [_Found(path, Path(path.name), path.with_stem(path.stem + RESULT_MARK))]
+        return [_Found(path, Path(path.name), None)]
     folder = path.resolve()
-    names = [picture.relative_to(path) for picture in list_pictures(path)]
+    names = list_pictures(path)
     # Results of an earlier run, in an output folder inside this one, are not inputs.
     if output and folder in (inside := output.resolve()).parents:
         names = [name for name in names if not (folder / name).is_relative_to(inside)]
     if not names:
         problems.append(f"{path}: holds no pictures")
-    return [
-        _Found(path / name, name, folder.parent / (folder.name + RESULT_MARK) / name)
-        for name in names
-    ]
+    return [_Found(path / name, name, folder) for name in names]
 
 
 def _pair(
@@ -115,7 +118,7 @@ def _pair(
         raise InputError(f"{left} and {right}: give two files or two folders")
     if not left.is_dir():
         return [(*sides[0].values(), *sides[1].values())]
-    pairs, _ = pair_by_name(*sides)
+    pairs = pair_by_name(*sides)
     for eye, (side, other) in enumerate(zip(sides, (right, left), strict=True)):
         paired = {pair[eye] for pair in pairs}
         problems += [

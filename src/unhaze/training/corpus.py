@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,6 +26,14 @@ _FINEST_STEP, _COARSEST_STEP = 5.0, 40.0
 _transform = BlockTransform()
 
 
+class UnitRig(NamedTuple):
+    """A rig whose pixels are shares of the frame's width. The defaults are a car's."""
+
+    focal: float = 0.58
+    baseline_m: float = 0.54
+    offset: float = 0.0
+
+
 @dataclass(frozen=True)
 class Scene:
     """One or two clear views, with sides that are multiples of 16."""
@@ -33,6 +42,7 @@ class Scene:
     views: np.ndarray  # V x 3 x H x W uint8
     # V x H x W. For a pair, a share of the width; for a photograph, nearness in [0, 1].
     disparity: np.ndarray
+    rig: UnitRig | None = None
 
 
 def write_corpus(
@@ -61,6 +71,7 @@ def write_corpus(
             "shape": scene.views.shape,
             "range": [float(scene.disparity.min()), float(scene.disparity.max())],
         }
+        | ({"rig": scene.rig} if scene.rig else {})
         for scene in scenes
     ]
     tensors = {
@@ -89,7 +100,9 @@ def read_corpus(path: Path) -> list[Scene]:
             _transform.to_planes(depth[:, 0] * _transform.coarseness[0]) / _DISPARITY_LEVELS
         ).clamp(0, 1)
         low, high = entry["range"]
-        return Scene(entry["name"], views.numpy(), (low + (high - low) * root**2).half().numpy())
+        disparity = (low + (high - low) * root**2).half().numpy()
+        rig = UnitRig(*entry["rig"]) if "rig" in entry else None
+        return Scene(entry["name"], views.numpy(), disparity, rig)
 
     with ThreadPoolExecutor(4) as pool:
         return list(pool.map(unpack, range(len(header["scenes"]))))

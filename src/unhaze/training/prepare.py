@@ -1,6 +1,5 @@
 """From folders of clear pictures to the scenes of a corpus."""
 
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,47 +10,54 @@ import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
+from unhaze.datasets.manifest import HELD_OUT_SPLITS, Sample, read_set, sets_and_other_files
+from unhaze.datasets.stereo import read_disparity_px
 from unhaze.geometry.invented import invent_nearness
-from unhaze.geometry.matching import match_pair
+from unhaze.geometry.matching import MATCHING_SIDE_PX, match_pair
+from unhaze.geometry.reprojection import fill_from_behind, reproject
+from unhaze.geometry.scaling import reduced
 from unhaze.geometry.sky import find_sky
-from unhaze.io.folders import eye_of, list_pictures, pair_by_name
+from unhaze.io.folders import find_pairs, is_map_name
+from unhaze.io.formats import is_picture_name
 from unhaze.io.images import read_picture
-from unhaze.training.corpus import Scene
+from unhaze.training.corpus import Scene, UnitRig
 from unhaze.training.recipe import RunFolder
 
-MATCHING_SIDE_PX = 1024
 LEAST_SIDE_PX = 64
 # A photograph with a pale dark channel and no true blacks has haze of its own, or looks it.
 # As "clear" truth, it would teach the network to leave real haze in.
 PALE_DARK_CHANNEL, PALE_BLACK = 0.27, 0.12
-
-_DEPTH_MAP_NAME = re.compile(r"(?<![a-z])(disp(arity|[lr])?|depth)\d?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
     paths: tuple[Path, ...]
+    built: tuple[Path, Sample] | None = None  # the set that it is from, and its sample there
 
 
 def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     """Pairs (`7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`) and photographs.
 
     Depth and disparity maps that lie among them, such as `7_disp.png`, are passed over.
+    A built set gives the clear pairs that it does not hold out.
     """
     own_plot = RunFolder(apart_from).plot.resolve()
     sources = []
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder")
+        sets, others = sets_and_other_files(folder)
+        for built in sets:
+            sources += _built_sources(folder / built)
         names = [
-            path.relative_to(folder)
-            for path in list_pictures(folder)
-            if not _DEPTH_MAP_NAME.search(path.stem) and path.resolve() != own_plot
+            name
+            for name in filter(is_picture_name, others)
+            if not is_map_name(name) and (folder / name).resolve() != own_plot
         ]
-        if not names:
+        if not (names or sets):
             raise InputError(f"{folder}: holds no pictures")
-        pairs, _ = pair_by_name(*([name for name in names if eye_of(name) == eye] for eye in "lr"))
+        pairs = find_pairs(names)
         paired = {name for pair in pairs for name in pair}
         groups: list[tuple[Path, ...]] = [
             *pairs,
@@ -65,6 +71,20 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     return sources
 
 
+def _built_sources(folder: Path) -> list[Source]:
+    scenes = {s.scene: s for s in read_set(folder) if s.split not in HELD_OUT_SPLITS}
+    if not scenes:
+        raise InputError(f"{folder}: has only val and test pairs, which are not trained on")
+    return [
+        Source(
+            f"{folder.resolve().name}/{scene}",
+            (sample.path(folder, "left_clear"), sample.path(folder, "right_clear")),
+            (folder, sample),
+        )
+        for scene, sample in scenes.items()
+    ]
+
+
 def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
     """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph."""
     views = [read_picture(path).pixels for path in source.paths]
@@ -72,13 +92,12 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
     scale = min(1, MATCHING_SIDE_PX / max(views[0].shape[:2]))
     if min(views[0].shape[:2]) * scale < LEAST_SIDE_PX:
         raise InputError(f"{source.paths[0]}: is too small or too narrow to train on")
-    views = [
-        cv2.resize(to_rgb8(view), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        for view in views
-    ]
+    views, rig = [reduced(to_rgb8(view), scale) for view in views], None
 
-    if len(views) == 2 and (pair := match_pair(*views)):
-        views, disparity = list(pair.views), pair.disparity_px / views[0].shape[1]
+    if source.built:
+        disparity, rig = _stored_geometry(*source.built)
+    elif len(views) == 2 and (pair := match_pair(*views)) and pair.has_relief:
+        views, disparity = list(pair.views), pair.dense_px() / views[0].shape[1]
     elif _has_haze(views[0]):
         raise InputError(f"{source.paths[0]}: looks hazy already")
     else:
@@ -94,7 +113,16 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
         )
         for planes in (views, disparity)
     )
-    return Scene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps)
+    return Scene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps, rig)
+
+
+def _stored_geometry(folder: Path, sample: Sample) -> tuple[np.ndarray, UnitRig | None]:
+    left_px = read_disparity_px(folder, sample)
+    right_px = fill_from_behind(reproject(left_px))
+    width, rig = left_px.shape[1], sample.parameters["rig"]
+    return np.stack([left_px, np.where(np.isnan(right_px), left_px, right_px)]) / width, rig and (
+        UnitRig(rig["focal_px"] / width, rig["baseline_m"], rig["offset_px"] / width)
+    )
 
 
 def _has_haze(image: np.ndarray) -> bool:

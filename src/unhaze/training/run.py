@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
-from unhaze.core.parallel import available_cores
+from unhaze.core.parallel import available_cores, in_order
 from unhaze.nn.losses import Vgg16Features
 from unhaze.nn.stored import write_tensors
 from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
@@ -76,12 +75,12 @@ def _prepare_scenes(
             return f"{error} (left out)"
 
     scenes = []
-    with ThreadPoolExecutor(available_cores()) as pool:
-        for outcome in progress(pool.map(attempt, sources), "Preparing", len(sources)):
-            if isinstance(outcome, str):
-                report(outcome)
-            else:
-                scenes.append(outcome)
+    outcomes = in_order(attempt, sources, available_cores())
+    for outcome in progress(outcomes, "Preparing", len(sources)):
+        if isinstance(outcome, str):
+            report(outcome)
+        else:
+            scenes.append(outcome)
     if not scenes:
         raise InputError("none of the pictures can be trained on")
     pairs = sum(len(scene.views) == 2 for scene in scenes)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.training.corpus import Scene
+from unhaze.training.corpus import Scene, UnitRig
 from unhaze.training.dice import Dice
 
 # Of all crops, the share that comes from real pairs when the corpus has photographs too.
@@ -23,6 +23,7 @@ class Crops:
     convergence_px: Tensor  # what a matcher would measure is disparity_px minus this
     off_axis_px: Tensor  # each pixel's distance from the centre of the uncropped frame
     frame_width_px: Tensor
+    rig: Tensor  # the fields of a UnitRig, first
 
 
 def eye_numbers(device: torch.device) -> Tensor:
@@ -49,6 +50,7 @@ class SceneBank(nn.Module):
     disparity: Tensor
     eyes: Tensor
     odds: Tensor
+    rigs: Tensor
 
     def __init__(
         self, scenes: Sequence[Scene], size: tuple[int, int], device: torch.device
@@ -65,6 +67,8 @@ class SceneBank(nn.Module):
         )
         self.register_buffer("eyes", torch.stack([ends - counts, ends - 1], 1).to(device))
         self.register_buffer("odds", _odds(scenes).cumsum(0).to(device))
+        rigs = [scene.rig or UnitRig() for scene in scenes]
+        self.register_buffer("rigs", torch.tensor(rigs, device=device).T)
         for scene, end in zip(scenes, ends.tolist(), strict=True):
             place = slice(end - len(scene.views), end)
             views, disparity = (
@@ -118,6 +122,7 @@ class SceneBank(nn.Module):
             (shift - infinity) * frame_width_px,
             off_axis_px,
             frame_width_px,
+            self.rigs[:, chosen].view(3, -1, 1, 1, 1, 1),
         )
 
 

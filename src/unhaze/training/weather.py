@@ -13,16 +13,17 @@ from unhaze.training.targets import fade_to_fog, spare_sky
 
 CLEAR_SHARE = 0.13
 SINGLE_VIEW_SHARE = 0.35
-# The corpus has no calibration, so metric fog assumes a car's rig.
-FOCAL_OVER_WIDTH, BASELINE_M = 0.58, 0.54
 
 
 def paper_fog(crops: Crops, dice: Dice) -> Batch:
     """Beta of 0.005, 0.01 or 0.02 a metre and a grey airlight, blended on encoded values."""
     beta = 0.005 * 2 ** dice.uniform(0, 3).floor()
-    focal_px = FOCAL_OVER_WIDTH * crops.frame_width_px
+    focal, baseline_m, offset = crops.rig
     distance_m = ray_distance_m(
-        crops.disparity_px, crops.off_axis_px, focal_px=focal_px, baseline_m=BASELINE_M
+        crops.disparity_px + offset * crops.frame_width_px,
+        crops.off_axis_px,
+        focal_px=focal * crops.frame_width_px,
+        baseline_m=baseline_m,
     )
     transmission, airlight = transmission_through(beta * distance_m), dice.uniform(0.7, 1)
     hazy = _quantise(render(crops.views, transmission, airlight))

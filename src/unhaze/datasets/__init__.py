@@ -1,0 +1,1 @@
+"""Building foggy data sets, and reading them."""

@@ -1,0 +1,82 @@
+"""Checking a disparity map against the pair that it is said to describe."""
+
+import cv2
+import numpy as np
+
+from unhaze.geometry.reprojection import matching_columns, reproject
+from unhaze.geometry.scaling import reduced, resized
+
+MOST_COLOUR_DISTANCE = 12
+# The slips that people make: 128, 64 or 16 levels a pixel, whole pixels, half size, the sign.
+# A factor of 0 fits one image given twice.
+_LIKELY_FACTORS = (1, 2, 4, 16, 256, 0.5, 0.25, -1, 0)
+_GOOD_FIT, _CLEARLY_BETTER = 0.4, 0.25
+
+
+def photo_consistent(left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray) -> np.ndarray:
+    """Where the left pixel has the colour of its match, once the exposures are made equal.
+
+    A match lies between two pixels, so any colour between theirs will do.
+    """
+    before, inside = _seen_by_the_right(right, disparity_px + 0.5)
+    after, _ = _seen_by_the_right(right, disparity_px - 0.5)
+    means = [np.array(cv2.mean(view, inside.view(np.uint8))[:3]) + 1 for view in (left, before)]
+    balanced = cv2.transform(left, np.diag(means[1] / means[0]))
+    allowed = balanced.clip(np.minimum(before, after), np.maximum(before, after))
+    gap = cv2.absdiff(balanced, allowed).astype(np.float32)
+    return inside & (np.einsum("yxc,yxc->yx", gap, gap) <= MOST_COLOUR_DISTANCE**2)
+
+
+def rightly_unseen(
+    left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray, rival_px: np.ndarray
+) -> np.ndarray:
+    """Where a map fails the colour test only because it is hidden, and its rival does no better."""
+    in_front_px, inside = _seen_by_the_right(reproject(disparity_px), disparity_px)
+    rival_fails = matching_columns(rival_px)[1] & ~photo_consistent(left, right, rival_px)
+    return inside & (in_front_px > disparity_px + 1) & rival_fails
+
+
+def fitting_factor(left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray) -> float | None:
+    """What the disparity must be multiplied by to line the views' detail up, if anything does."""
+    scale = 400 / left.shape[1]
+    details = [_detail(reduced(view, scale)) for view in (left, right)]
+    sample = resized(disparity_px, details[0].shape) * min(scale, 1)
+    sample[np.isinf(sample)] = np.nan
+    fits = {}
+    for factor in _LIKELY_FACTORS:
+        seen, inside = _seen_by_the_right(details[1], sample * factor)
+        first, second = details[0][inside], seen[inside]
+        has_enough = inside.sum() > np.isfinite(sample).sum() / 3
+        energy = np.sqrt(np.square(first).sum() * np.square(second).sum()) + 1e-6
+        fits[factor] = has_enough * (first * second).sum() / energy
+    best = max(fits, key=fits.__getitem__)
+    if fits[best] < _GOOD_FIT:
+        return None
+    return (best or None) if fits[best] > fits[1] + _CLEARLY_BETTER else 1
+
+
+def faint_detail_agrees(
+    left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray
+) -> np.ndarray:
+    """Where a smooth surface has a grain that both eyes see, as a wall has and a blank sky has not.
+
+    A matcher fills blank sky with the disparity of its edges, so its word alone is no evidence.
+    """
+    own = _detail(left)
+    seen, inside = _seen_by_the_right(_detail(right), disparity_px)
+    shared, first, second = (
+        cv2.blur(product * inside, (9, 9)) for product in (own * seen, own * own, seen * seen)
+    )
+    return (shared > 0.6 * np.sqrt(np.abs(first * second)) + 1e-4) & (first < 0.15)
+
+
+def _seen_by_the_right(
+    right: np.ndarray, disparity_px: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    columns, inside = matching_columns(disparity_px)
+    return right[np.arange(len(right))[:, None], columns], inside
+
+
+def _detail(view: np.ndarray) -> np.ndarray:
+    """Horizontal gradients, softly clipped so that a few strong edges do not rule."""
+    return np.tanh(cv2.Sobel(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), cv2.CV_32F, 1, 0) / 30)

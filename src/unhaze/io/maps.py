@@ -1,0 +1,113 @@
+"""Disparity and depth files, read as H x W float32 with NaN where unknown."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from unhaze.core.errors import InputError
+from unhaze.core.images import check_pixel_count
+from unhaze.io.images import Picture, decode_picture
+
+KITTI_SCALE = 256
+
+
+def read_disparity(
+    path: Path, picture: Picture, *, scale: float | None = None, stored_zero: int = 0
+) -> np.ndarray:
+    """The disparity of `picture`, in pixels: `(stored - stored_zero) / scale` for integers.
+
+    Floats are pixels as they stand, and 16-bit files are KITTI's, unless `scale` says otherwise.
+    """
+    stored = _read(path, picture)
+    if stored.shape != picture.pixels.shape[:2]:
+        raise _size_error(path, stored, picture)
+    if stored.dtype.kind == "f":
+        known = np.isfinite(stored) & ((stored != 0) | _hangs_from_the_top(stored == 0))
+        return _scaled(stored, known, scale or 1)
+    if scale is None and stored.dtype != np.uint16:
+        raise InputError(
+            f"{path}: {stored.dtype} disparity has no usual scale; use a 16-bit or float file,"
+            " or give --map-scale, the stored value of one pixel"
+        )
+    return _scaled(stored.astype(np.float32) - stored_zero, stored != 0, scale or KITTI_SCALE)
+
+
+def read_depth(path: Path, picture: Picture, *, scale: float | None = None) -> np.ndarray:
+    """The depth of `picture` in metres. A map of another size but the same shape is resized."""
+    stored = _read(path, picture)
+    if scale is None and stored.dtype.kind != "f":
+        raise InputError(
+            f"{path}: integer depth has no unit; give --map-scale, the stored value of one metre:"
+            " 1000 for millimetres, 256 for KITTI"
+        )
+    height, width = picture.pixels.shape[:2]
+    if not math.isclose(stored.shape[0] * width, stored.shape[1] * height, rel_tol=0.01):
+        raise _size_error(path, stored, picture)
+    depth_m = _scaled(stored, stored > 0, scale or 1)
+    return cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _read(path: Path, picture: Picture) -> np.ndarray:
+    """The stored numbers, the same way up as the picture is shown."""
+    orientation = 1
+    try:
+        with path.open("rb") as file:
+            magic = file.read(6)
+        if magic == b"\x93NUMPY":
+            stored = np.load(path, mmap_mode="r")
+            stored = stored[0] if stored.ndim == 3 and len(stored) == 1 else stored
+        elif magic.startswith(b"Pf"):
+            # OpenCV would divide by the header's scale, which Middlebury sets to 1/255.
+            with Image.open(path) as image:
+                check_pixel_count(*image.size, str(path))
+                stored = np.asarray(image)
+        else:
+            decoded = decode_picture(path)
+            stored, orientation = decoded.pixels, decoded.orientation
+    except InputError:
+        raise
+    except Exception as error:  # Pillow and NumPy raise whatever a damaged header happens to cause.
+        cause = getattr(error, "strerror", None) or "is truncated or damaged"
+        raise InputError(f"{path}: {cause}") from error
+
+    if stored.ndim not in (2, 3) or stored.dtype.kind not in "uif" or not stored.size:
+        raise InputError(f"{path}: is not a map of numbers, height x width")
+    if stored.ndim == 3:
+        if not np.array_equal(stored[..., :3].min(2), stored[..., :3].max(2), equal_nan=True):
+            raise InputError(f"{path}: is in colour; give the raw map, with one value a pixel")
+        stored = stored[..., 0]
+    return stored if orientation != 1 else _turned_with(picture, stored, path)
+
+
+def _turned_with(picture: Picture, stored: np.ndarray, path: Path) -> np.ndarray:
+    """An untagged map may follow a tagged picture as it is stored, or as it is shown."""
+    if picture.orientation == 1:
+        return stored
+    height, width = picture.pixels.shape[:2]
+    if picture.orientation < 5 or height == width:
+        raise InputError(
+            f"{picture.path}: has an orientation tag, so {path} could lie either way up;"
+            " save the picture upright"
+        )
+    if (stored.shape[0] > stored.shape[1]) == (height > width):
+        return stored
+    rows, columns = {5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}[picture.orientation]
+    return stored.T[::rows, ::columns]
+
+
+def _hangs_from_the_top(zeros: np.ndarray) -> np.ndarray:
+    """Renderers write 0 for the sky, and matchers and lidar for holes, which reach the ground."""
+    _, labels = cv2.connectedComponents(np.ascontiguousarray(zeros, np.uint8), connectivity=4)
+    return np.isin(labels, np.setdiff1d(labels[0], labels[-1]))
+
+
+def _scaled(stored: np.ndarray, known: np.ndarray, scale: float) -> np.ndarray:
+    return np.where(known, np.asarray(stored, np.float32) / np.float32(scale), np.nan)
+
+
+def _size_error(path: Path, stored: np.ndarray, picture: Picture) -> InputError:
+    sizes = ("{1}x{0}".format(*array.shape) for array in (stored, picture.pixels))
+    return InputError(f"{path} and {picture.path}: differ in size, {' and '.join(sizes)}")

@@ -1,0 +1,59 @@
+"""Running many jobs, each of which may fail alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from unhaze.core.errors import UnhazeError
+from unhaze.core.images import to_uint16
+from unhaze.core.parallel import available_cores, in_order
+from unhaze.io.images import Output, Picture, write_pictures
+from unhaze.pipeline.jobs import Job
+
+# Each worker holds a whole job in memory.
+_MOST_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    notices: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+
+def default_workers() -> int:
+    """One more than the cores, so that reading, computing and writing overlap."""
+    return min(available_cores() + 1, _MOST_WORKERS)
+
+
+def attempt(
+    work: Callable[[], list[str]], source: Path, survivable: type[Exception] = UnhazeError
+) -> Outcome:
+    """`work` returns its notices."""
+    try:
+        return Outcome(work())
+    except survivable as error:
+        return Outcome(problem=str(error))
+    except MemoryError:
+        return Outcome(problem=f"{source}: there is not enough memory for it")
+
+
+def run_jobs(jobs: Sequence[Job], work: Callable[[Job], list[str]]) -> Iterator[Outcome]:
+    """One outcome a job, in order."""
+    return in_order(lambda job: attempt(partial(work, job), job[0].source), jobs, default_workers())
+
+
+def write_job(
+    job: Job,
+    pictures: Sequence[Picture],
+    images: Sequence[np.ndarray],
+    transmission_of: Callable[[int], np.ndarray],
+) -> list[str]:
+    outputs = []
+    for eye, view in enumerate(job):
+        outputs.append(Output(view.target, images[eye], like=pictures[eye]))
+        if view.transmission_target:
+            outputs.append(Output(view.transmission_target, to_uint16(transmission_of(eye))))
+    return write_pictures(outputs)

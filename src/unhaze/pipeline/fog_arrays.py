@@ -1,0 +1,82 @@
+"""Adding fog to arrays: the public function."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from unhaze.core.errors import InputError
+from unhaze.core.images import check_image, check_same_size
+from unhaze.fog.options import Weather
+from unhaze.fog.result import Fogged
+from unhaze.io.rig import Rig
+
+
+@overload
+def add_fog(image: np.ndarray, right_image: None = None, **options: Any) -> Fogged: ...
+@overload
+def add_fog(
+    image: np.ndarray, right_image: np.ndarray, **options: Any
+) -> tuple[Fogged, Fogged]: ...
+def add_fog(  # type: ignore[misc]
+    image: np.ndarray,
+    right_image: np.ndarray | None = None,
+    *,
+    disparity_px: np.ndarray | None = None,
+    depth_m: np.ndarray | None = None,
+    rig: Rig | None = None,
+    beta: float | None = None,
+    visibility_m: float | None = None,
+    amount: float | None = None,
+    airlight: float | Sequence[float] | None = None,
+    linear: bool = False,
+    exact: bool = False,
+    sky: bool = True,
+    preset: str | None = None,
+    seed: int = 0,
+) -> Fogged | tuple[Fogged, Fogged]:
+    """Put fog into an image, or into a pair, which gives a left and a right result.
+
+    Args:
+        image, right_image: As `dehaze` takes them. A pair with no map is matched.
+        disparity_px: H x W, of the left view. NaN and infinity are unknown.
+        depth_m: H x W, along the optical axis; with no `rig`, along each ray. NaN and 0 are
+            unknown, and infinity is sky.
+        rig: Turns disparity into metres.
+        beta: The density, a metre.
+        visibility_m: Or the distance at which 5% of the contrast is left.
+        amount: Or the share of the light that is lost at the scene's median distance. It needs
+            no metres. The default is 0.5.
+        airlight: A grey level, or red, green and blue, in [0, 1]. The default is 0.85.
+        linear: Blend the light that sRGB values stand for, rather than the values.
+        exact: The map is ground truth, so neither check nor filter it.
+        sky: Look for sky. Turn it off indoors, where a blank white wall may pass for one.
+        preset: "bidnet" makes the default a beta of 0.01, and an airlight drawn from `seed`.
+
+    Raises:
+        InputError: An array or an option cannot be used. The message says why.
+    """
+    # Imported here because it loads OpenCV and Numba, which `import unhaze` should not wait for.
+    from unhaze.fog.scene import Depth, Scene
+
+    weather = Weather(beta, visibility_m, amount, airlight, linear).with_preset(preset, seed)
+    if rig is not None and not isinstance(rig, Rig):
+        raise InputError("rig: expected an unhaze.Rig, such as unhaze.Rig.load(path)")
+    weather.check_scale(is_metric=rig is not None or depth_m is not None)
+    images = [image] if right_image is None else [image, right_image]
+    for view, name in zip(images, ("image", "right image"), strict=False):
+        check_image(view, name)
+    check_same_size(image, images[-1], "image and right image")
+    maps = _as_map(disparity_px, image, "disparity_px"), _as_map(depth_m, image, "depth_m")
+    results = Scene(images, Depth(*maps, rig, exact, sky)).fog(weather)
+    return results[0] if right_image is None else (results[0], results[1])
+
+
+def _as_map(values: np.ndarray | None, image: np.ndarray, name: str) -> np.ndarray | None:
+    if values is None:
+        return None
+    values = np.asarray(values)
+    if values.ndim != 2 or values.dtype.kind not in "uif":
+        raise InputError(f"{name}: expected numbers, height x width")
+    check_same_size(image, values, f"image and {name}")
+    return values.astype(np.float32, copy=False)
