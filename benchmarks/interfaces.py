@@ -81,14 +81,16 @@ def time_command(
             )[1]
             for number in range(count):
                 Path(folder, eye, f"{number}{suffix}").write_bytes(encoded)
-        command = [sys.executable, "-c", RUN_AND_REPORT_MEMORY, "remove", "L", "-o", "out"]
-        for _ in range(2):
-            start = time.perf_counter()
-            done = subprocess.run(
-                command + ["--right", "R"] * (eyes - 1), cwd=folder, capture_output=True, check=True
-            )
-            elapsed = time.perf_counter() - start
-    report(label, size, f"{elapsed:7.2f} s  {int(done.stdout.split()[-1]) / 1e3:6.0f} MB")
+        arguments = ["remove", "L", "-o", "out"] + ["--right", "R"] * (eyes - 1)
+        report(label, size, [run_command(arguments, folder) for _ in range(2)][-1])
+
+
+def run_command(arguments: list[str], folder: str) -> str:
+    """Its time and peak memory."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", RUN_AND_REPORT_MEMORY, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    return f"{time.perf_counter() - start:7.2f} s  {int(done.stdout.split()[-1]) / 1e3:6.0f} MB"
 
 
 if __name__ == "__main__":

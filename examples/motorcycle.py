@@ -12,30 +12,21 @@ import numpy as np
 from PIL import Image
 from skimage.data import stereo_motorcycle
 
-from unhaze.fog.render import ray_distance_m, render, transmission_through
-from unhaze.geometry.matching import match_pair
+import unhaze
 
 # The calibration that scikit-image documents for this size.
-FOCAL_PX, BASELINE_M, DISPARITY_OFFSET_PX = 994.978, 0.193, 31.086
+RIG = unhaze.Rig(994.978, 0.193, (311.193, 254.877), offset_px=31.086)
 DENSITY_PER_M, AIRLIGHT = 0.28, 0.85
 
 
 def foggy_motorcycle() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The foggy views, the clear views and their transmission, each with left and right first."""
-    left, right, _ = stereo_motorcycle()
-    pair = match_pair(left, right)
-    assert pair is not None
-    rows, columns = np.indices(left.shape[:2])
-    off_axis_px = np.hypot(rows - rows.mean(), columns - columns.mean())
-    distance_m = ray_distance_m(
-        pair.dense_px() + DISPARITY_OFFSET_PX,
-        off_axis_px,
-        focal_px=FOCAL_PX,
-        baseline_m=BASELINE_M,
+    left, right, disparity_px = stereo_motorcycle()
+    fogs = unhaze.add_fog(
+        left, right, disparity_px=disparity_px, rig=RIG, beta=DENSITY_PER_M, airlight=AIRLIGHT
     )
-    transmission = transmission_through(DENSITY_PER_M * distance_m)
-    foggy = render(pair.views / 255, transmission[..., None], AIRLIGHT)
-    return (foggy * 255).round().astype(np.uint8), pair.views, transmission
+    foggy, transmission = [fog.image for fog in fogs], [fog.transmission for fog in fogs]
+    return np.stack(foggy), np.stack([left, right]), np.stack(transmission)
 
 
 def main(folder: Path) -> None:

@@ -12,6 +12,7 @@ SAVINGS = {
     "clean": lambda text: text.encode(),
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "powershell": lambda text: text.encode("utf-16"),
+    "commented": lambda text: ("// left: 1\n" + text).encode(),
     "old mac": lambda text: ("\n" + text).replace("\n", "\r").encode(),
 }
 

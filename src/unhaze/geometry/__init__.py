@@ -1,1 +1,1 @@
-"""Disparity: matched from a pair, or invented for a photograph."""
+"""Disparity: matched, checked, completed, reprojected or invented."""

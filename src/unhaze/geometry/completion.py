@@ -44,7 +44,7 @@ def surfaces(
     cover = counts / areas * (labels.size / nearness.size)
     reliable = _are_reliable(counts, cover, is_ground, is_sure)
     points = np.stack([x, y, values], 1)[np.argsort(owners.astype(np.uint16), kind="stable")]
-    planes = fit_planes(points, counts.cumsum(), reliable)
+    planes = fit_planes(points, counts, reliable)
 
     places = [place * (COMPACTNESS / width_px) for place in (columns, rows)]
     features = [

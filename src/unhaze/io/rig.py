@@ -12,7 +12,8 @@ from unhaze.core.errors import InputError
 
 _MOST_FILE_BYTES = 1_000_000
 _FORMATS = "a Cityscapes, KITTI, DrivingStereo or Middlebury calibration"
-_ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*[:=]([^#\n]*)", re.MULTILINE)
+_ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)", re.MULTILINE)
+_COMMENT = re.compile(r"#.*|(?<!\S)//.*")
 
 Entries = dict[str, str]
 
@@ -79,12 +80,13 @@ class Rig:
 
 
 def _parse(text: str) -> Rig:
+    text = _COMMENT.sub("", "\n".join(text.splitlines()))
     if text.lstrip().startswith("{"):
         camera = json.loads(text)
         lens = camera["intrinsic"]
         return Rig(lens["fx"], camera["extrinsic"]["baseline"], (lens["u0"], lens["v0"]))
     entries: Entries = {}
-    for key, value in _ENTRY.findall("\n".join(text.splitlines())):
+    for key, value in _ENTRY.findall(text):
         if entries.setdefault(key, value).split() != value.split():
             raise InputError(f"gives {key} twice, with different values")
     if "cam0" in entries:
