@@ -1,4 +1,4 @@
-"""What `remove` and `add` share: their inputs, and the account of a batch."""
+"""What the commands on files share: some options, and the account of a batch."""
 
 from __future__ import annotations
 
@@ -26,6 +26,13 @@ Inputs = Annotated[
 ]
 Right = Annotated[
     Path | None, Option(help="The right view: a file, or a folder paired by name.", readable=False)
+]
+Look = Annotated[
+    str | None,
+    Option(
+        help="physical only removes haze, which darkens; natural brightens a gloomy result; bright"
+        " stays within half a stop of the input. [default: natural for auto, else physical]"
+    ),
 ]
 Save = Annotated[Extra | None, Option(help="Also write NAME_transmission.png, in 16 bits.")]
 

@@ -7,15 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from unhaze.core.errors import UnhazeError
+from unhaze.core.text import printable
 
 Item = TypeVar("Item")
 _LOG_EVERY_S = 10.0
 
 
 def say(message: str) -> None:
-    """One line, whatever characters a file name brings."""
-    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    print(f"unhaze: {printable}", file=sys.stderr)
+    print(f"unhaze: {printable(message)}", file=sys.stderr)
 
 
 def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterator[Item]:

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from unhaze.cli import add, dataset, export, methods, remove, train
+from unhaze.cli import add, bench, dataset, export, methods, remove, train
 from unhaze.cli.console import say
 from unhaze.core.errors import UnhazeError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (remove.remove, add.add, methods.methods, train.train, export.export):
+for command in (remove.remove, add.add, bench.bench, methods.methods, train.train, export.export):
     app.command()(command)
 app.add_typer(dataset.app, name="dataset")
 

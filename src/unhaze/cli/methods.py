@@ -6,13 +6,19 @@ from unhaze.methods.table import METHODS
 
 
 def methods() -> None:
-    """List the methods, and what each was trained on."""
+    """List the methods, with their papers and weights."""
     for name, entry in METHODS.items():
         print(name)
-        for line in (
+        lines = [
             entry.summary,
+            f"Paper: {entry.paper}",
             f"Views: {entry.views}",
-            f"Trained on: {entry.trained_on}",
-            f"Weights: {entry.weights_licence}",
-        ):
-            print(textwrap.fill(line, 80, initial_indent="  ", subsequent_indent="    "))
+            f"Weights: {entry.weights}",
+            f"Trained on: {entry.trained_on}" if entry.trained_on else "",
+        ]
+        for line in filter(None, lines):
+            print(
+                textwrap.fill(
+                    line, 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+                )
+            )

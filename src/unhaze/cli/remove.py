@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Right, Save, report_batch
+from unhaze.cli.batch import Inputs, Look, Right, Save, report_batch
 from unhaze.core.errors import InputError
 from unhaze.pipeline.options import Options
 
@@ -20,17 +20,12 @@ def remove(
         ),
     ] = None,
     method: Annotated[
-        str, Option(help="A name from `unhaze methods`, or NAME=MODEL.onnx.")
+        str,
+        Option(help="A name from `unhaze methods`, NAME=WEIGHTS, MODEL.onnx or module:function."),
     ] = Options.method,
     strength: Annotated[float, Option(help="From 0 (no change) to 1.")] = Options.strength,
     save: Save = None,
-    look: Annotated[
-        str,
-        Option(
-            help="physical only removes haze, which darkens; natural brightens a gloomy result;"
-            " bright stays within half a stop of the input."
-        ),
-    ] = Options.look,
+    look: Look = None,
     luminance_only: Annotated[
         bool, Option("--luminance-only", help="Keep hue and saturation.")
     ] = False,

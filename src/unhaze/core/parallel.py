@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 # Below this, starting a thread costs more than it saves.
 _LEAST_PIXELS_A_THREAD = 150_000
+_PIXELS_A_STRIP = 100_000
 
 
 def available_cores() -> int:
@@ -39,3 +42,26 @@ def in_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> None:
         work(*own)
         for future in futures:
             future.result()
+
+
+def in_strips(work: Callable[[int, int], Done], rows: int, width: int) -> list[Done]:
+    """`work(first_row, end_row)` on strips small enough for NumPy's temporaries to stay in cache.
+
+    The strips do not depend on the number of cores, so neither does a sum over them.
+    """
+    step = 1 + _PIXELS_A_STRIP // width
+    tops, done = range(0, rows, step), {}
+
+    def work_through(first: int, end: int) -> None:
+        for top in tops[first:end]:
+            done[top] = work(top, min(top + step, rows))
+
+    in_bands(work_through, len(tops), rows * width)
+    return [done[top] for top in tops]
+
+
+def mean_over_strips(values_of: Callable[[int, int], np.ndarray], rows: int, width: int) -> float:
+    def total(top: int, end: int) -> float:
+        return float(values_of(top, end).mean()) * (end - top)
+
+    return sum(in_strips(total, rows, width)) / rows

@@ -35,13 +35,13 @@ def render(clear: Values, transmission: Values, airlight: Values, *, gamma: Valu
 
 def render_in_light(clear: Values, transmission: Values, airlight: Values) -> Values:
     """`render` for sRGB values, blending the light that they stand for."""
-    light = render(_srgb_to_light(clear), transmission, _srgb_to_light(airlight))
+    light = render(srgb_to_light(clear), transmission, srgb_to_light(airlight))
     toe = light.clip(None, _SRGB_KNEE / 12.92)
     return (
         12.92 * toe + 1.055 * light.clip(_SRGB_KNEE / 12.92, None) ** (1 / 2.4) - 0.055 - _SRGB_KNEE
     )
 
 
-def _srgb_to_light(value: Values) -> Values:
+def srgb_to_light(value: Values) -> Values:
     curve = ((value.clip(_SRGB_KNEE, None) + 0.055) / 1.055) ** 2.4
     return curve + (value - _SRGB_KNEE).clip(None, 0) / 12.92

@@ -9,7 +9,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.guided import GuidedFilter
 from unhaze.core.images import colour_channels, storage_levels, to_rgb8, with_channel_axis
-from unhaze.core.parallel import in_bands
+from unhaze.core.parallel import in_strips
 from unhaze.fog.options import DEFAULT_AMOUNT, Weather
 from unhaze.fog.render import ray_distance_m, render, render_in_light, transmission_through
 from unhaze.fog.result import Fogged
@@ -26,7 +26,6 @@ GUIDED_RADIUS_SHARE, GUIDED_EPSILON = 20 / 2048, 0.001
 NOMINAL_MEDIAN_M = 20.0
 # A depth map becomes the disparity of an imagined rig with this median.
 _NOMINAL_MEDIAN_PX = 30.0
-_PIXELS_A_CHUNK = 65_536
 
 
 @dataclass(frozen=True)
@@ -158,20 +157,17 @@ def _distance_m(survey: Survey, eye: int, rig: Rig) -> np.ndarray:
 def _veiled(
     image: np.ndarray, transmission: np.ndarray, airlight: np.ndarray, linear: bool
 ) -> np.ndarray:
-    """In chunks, so that no float copy of the whole picture is made. Alpha is kept."""
+    """In strips, so that no float copy of the whole picture is made. Alpha is kept."""
     foggy = image.copy()
     pixels = with_channel_axis(foggy)
     colours, (white, rounding) = colour_channels(pixels.shape[2]), storage_levels(image.dtype)
     lights = airlight if colours == 3 else airlight.mean(keepdims=True)
-    step = 1 + _PIXELS_A_CHUNK // pixels.shape[1]
+    blend = render_in_light if linear else render
 
-    def veil_band(first: int, end: int) -> None:
-        for top in range(first, end, step):
-            rows = slice(top, min(top + step, end))
-            for channel, light in enumerate(lights):
-                plane = pixels[rows, :, channel]
-                blend = render_in_light if linear else render
-                plane[:] = blend(plane / white, transmission[rows], light) * white + rounding
+    def veil_strip(top: int, end: int) -> None:
+        for channel, light in enumerate(lights):
+            plane = pixels[top:end, :, channel]
+            plane[:] = blend(plane / white, transmission[top:end], light) * white + rounding
 
-    in_bands(veil_band, len(pixels), transmission.size)
+    in_strips(veil_strip, *transmission.shape)
     return foggy

@@ -37,7 +37,7 @@ def surfaces(
 
     y, x = np.nonzero(np.isfinite(nearness))
     values = nearness[y, x]
-    y, x = y * len(rows) // image.shape[0], x * rows.shape[1] // image.shape[1]
+    y, x = y * labels.shape[0] // image.shape[0], x * labels.shape[1] // image.shape[1]
     owners, areas = labels[y, x], np.bincount(labels.ravel())
     counts = np.bincount(owners, minlength=len(areas))
     is_ground = np.bincount(owners, values > 0, len(areas)) > counts / 2

@@ -62,8 +62,8 @@ def match_pair(left: np.ndarray, right: np.ndarray, *, may_swap: bool = True) ->
     low, high = np.percentile(rough, [0.2, 99.8])
     search = int(low - 0.15 * (high - low)) - 4, int(high + 0.4 * (high - low)) + 8
 
-    from_left = _semi_global(left, right, *search)
-    from_right = _semi_global(right[:, ::-1], left[:, ::-1], *search)[:, ::-1]
+    from_left = _vetoed_by_flow(left, right, *search)
+    from_right = _vetoed_by_flow(right[:, ::-1], left[:, ::-1], *search)[:, ::-1]
     measured = np.stack(
         [_consistent(from_left, from_right, -1), _consistent(from_right, from_left, 1)]
     )
@@ -115,7 +115,8 @@ def _row_shift(row_error_px: np.ndarray, reliable: np.ndarray) -> np.ndarray:
     return shift if np.abs(shift).mean() >= 0.35 else np.zeros_like(shift)
 
 
-def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
+def semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
+    """OpenCV's semi-global matching of a left view, with NaN where it finds no match."""
     count = 16 * -(-(most_px - least_px) // 16)
     matcher = cv2.StereoSGBM.create(
         minDisparity=least_px, numDisparities=count, blockSize=5, P1=600, P2=2400,
@@ -128,11 +129,15 @@ def _semi_global(view: np.ndarray, other: np.ndarray, least_px: int, most_px: in
         np.pad(image, ((0, 0), (margin, margin), (0, 0)), mode="edge") for image in (view, other)
     )
     disparity = matcher.compute(*padded)[:, margin:-margin].astype(np.float32) / 16
+    return np.where(disparity < least_px, np.nan, disparity)
+
+
+def _vetoed_by_flow(view: np.ndarray, other: np.ndarray, least_px: int, most_px: int) -> np.ndarray:
+    disparity = semi_global(view, other, least_px, most_px)
     # A false match on a blank surface would become a blob of thick fog. Flow is smooth there, so
     # it vetoes whatever lies far behind it.
     by_flow = -_flow(view, other)[..., 0]
-    doubtful = (disparity < least_px) | (disparity < by_flow - 2 - 0.25 * np.abs(by_flow))
-    return np.where(doubtful, np.nan, disparity)
+    return np.where(disparity < by_flow - 2 - 0.25 * np.abs(by_flow), np.nan, disparity)
 
 
 def _consistent(disparity_px: np.ndarray, other_px: np.ndarray, direction: int) -> np.ndarray:

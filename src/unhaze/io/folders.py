@@ -13,17 +13,15 @@ _MAP_WORD = re.compile(r"(?<![a-z])(disp(arity|arities|[lr])?|depths?)\d?(?=/|$)
 _MAP_SUFFIXES = (".npy", ".pfm", ".png", ".tif", ".tiff")
 
 
+def natural_key(name: object) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
+
+
 def list_files(folder: Path) -> list[Path]:
     """The names of the files below `folder` that are not hidden, in natural order.
 
     Links to folders are followed, as data sets are often put together from them.
     """
-
-    def natural(path: Path) -> list[str]:
-        return [
-            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))
-        ]
-
     names = []
     for top, folders, files in os.walk(folder, followlinks=True):
         here = Path(top).relative_to(folder)
@@ -32,7 +30,7 @@ def list_files(folder: Path) -> list[Path]:
             folders[:] = files = []
         folders[:] = [name for name in folders if not name.startswith(".")]
         names += [here / name for name in files if not name.startswith(".")]
-    return sorted(names, key=natural)
+    return sorted(names, key=natural_key)
 
 
 def list_pictures(folder: Path) -> list[Path]:

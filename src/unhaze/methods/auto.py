@@ -34,9 +34,8 @@ def dehaze(runner: Runner, views: Sequence[np.ndarray], *, strength: float) -> l
             airlight=airlight / gains[eye],
             strength=strength,
         )
-        results.append(
-            Dehazed(dehaze_crop(view, (0, 0)), airlight.copy(), transmission[eye, 0], dehaze_crop)
-        )
+        clear, plane = dehaze_crop(view, (0, 0)), transmission[eye, 0]
+        results.append(Dehazed(clear, airlight.copy(), plane, dehaze_crop, bool(plane.min() < 1)))
     return results
 
 

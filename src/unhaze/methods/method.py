@@ -13,9 +13,11 @@ CropDehazer = Callable[[np.ndarray, tuple[int, int]], np.ndarray]
 @dataclass(frozen=True, eq=False)
 class Dehazed:
     pixels: np.ndarray  # like the view
-    airlight: np.ndarray
-    transmission: np.ndarray  # float32, at whatever size the method estimates it
+    # A method that goes from image to image has neither of these.
+    airlight: np.ndarray | None
+    transmission: np.ndarray | None  # float32, at whatever size the method estimates it
     dehaze_crop: CropDehazer | None = None
+    found_haze: bool = True
 
 
 class Method(Protocol):

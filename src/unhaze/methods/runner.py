@@ -1,4 +1,4 @@
-"""Running an exported network in ONNX Runtime."""
+"""Running a network in ONNX Runtime."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ _MOST_THREADS = 4
 
 
 class Runner:
-    """One exported network. Threads may share it."""
+    """One network. Threads may share it."""
 
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
@@ -29,9 +29,11 @@ class Runner:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise InputError(f"{path}: cannot be loaded as an ONNX model") from error
         metadata = self._session.get_modelmeta().custom_metadata_map
-        if metadata.get("unhaze_version") != MODEL_VERSION:
-            raise InputError(f"{path}: was not made by `unhaze export`, or by a newer one")
-        self.network: str = metadata["unhaze_network"]
+        if metadata.get("unhaze_version", MODEL_VERSION) != MODEL_VERSION:
+            raise InputError(f"{path}: was made by a newer `unhaze export`")
+        self.path = path
+        self.network: str | None = metadata.get("unhaze_network")  # None if it is not ours
+        self.input_names = [tensor.name for tensor in self._session.get_inputs()]
         self.view_shape = self._session.get_inputs()[0].shape[1:]
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:

@@ -1,56 +1,101 @@
 """The one table of methods. It is light to import: a method's code loads when it is first used."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from pathlib import Path
-
-from unhaze.core.errors import InputError
-from unhaze.core.shipped import shipped_file
-from unhaze.methods.method import Method
 
 
 @dataclass(frozen=True)
 class Entry:
     summary: str
-    views: str
-    trained_on: str
-    weights_licence: str
+    paper: str = "None"
+    views: str = "1; a pair is dehazed one view at a time"
+    weights: str = "None needed."
+    trained_on: str | None = None
+    # A method has one of these three: a module in `priors`, shipped weights, or a file to be given.
+    prior: str | None = None
+    is_shipped: bool = False
+    checkpoint: str | None = None
+    most_megapixels: float = 100
+    look: str = "physical"
+
+
+def _authors(file: str, repository: str) -> dict:
+    where = f"{file} from https://github.com/{repository}"
+    return {"checkpoint": file, "weights": f"Not shipped. Get {where}, which states no licence."}
 
 
 METHODS = {
     "auto": Entry(
         summary="Our own network: row attention and one density a pair, in real time.",
         views="1 or 2",
+        weights="Shipped. Some of the training data is non-commercial; see the model card.",
         trained_on="Rendered fog on clear pairs (KITTI, DrivingStereo, Middlebury, amateur stereo)"
         " and photographs (BSDS500, CID22, COCO and others).",
-        weights_licence="Shipped. Some of the training data is non-commercial; see the model card.",
+        is_shipped=True,
+        most_megapixels=500,
+        look="natural",
     ),
     "bidnet": Entry(
-        summary="BidNet (Pang et al., CVPR 2020), at full size: a slow baseline for road scenes.",
+        summary="Row attention at full size: a slow baseline for road scenes.",
+        paper="Pang et al., BidNet, CVPR 2020",
         views="2; a single image is given twice",
+        weights="Shipped, and trained by us. KITTI is non-commercial; see the model card.",
         trained_on="The paper's fog on KITTI and DrivingStereo pairs, briefly.",
-        weights_licence="Shipped. KITTI is non-commercial; see the model card.",
+        is_shipped=True,
+        most_megapixels=4.2,
     ),
+    "dcp": Entry(
+        summary="The dark channel prior, with a guided filter in place of soft matting.",
+        paper="He, Sun and Tang, CVPR 2009",
+        prior="dcp",
+    ),
+    "cap": Entry(
+        summary="The colour attenuation prior.", paper="Zhu, Mai and Shao, TIP 2015", prior="cap"
+    ),
+    "bccr": Entry(
+        summary="Boundary constraint and contextual regularisation.",
+        paper="Meng et al., ICCV 2013",
+        prior="bccr",
+        most_megapixels=25,
+    ),
+    "nonlocal": Entry(
+        summary="Haze lines. Approximate: colours are binned, and the solver stops early.",
+        paper="Berman, Treibitz and Avidan, CVPR 2016; airlight from their ICCP 2017 paper",
+        prior="non_local",
+        most_megapixels=25,
+    ),
+    "grm": Entry(
+        summary="Gradient residual minimisation. Approximate: its weights could not be checked.",
+        paper="Chen, Do and Wang, ECCV 2016",
+        prior="grm",
+        most_megapixels=25,
+    ),
+    "aodnet": Entry(
+        summary="Five small convolutions, from image to image.",
+        paper="Li et al., AOD-Net, ICCV 2017",
+        trained_on="Rendered haze on NYU Depth V2.",
+        **_authors("AOD_Net.caffemodel", "Boyiliee/AOD-Net"),
+    ),
+    "dehazenet": Entry(
+        summary="Transmission from patches, then a guided filter.",
+        paper="Cai et al., DehazeNet, TIP 2016",
+        trained_on="Even haze on patches of photographs.",
+        **_authors("dehaze.mat", "caibolun/DehazeNet"),
+    ),
+    "mscnn": Entry(
+        summary="Transmission from the fine network alone, as the authors' code runs it.",
+        paper="Ren et al., ECCV 2016",
+        trained_on="Rendered haze on NYU Depth.",
+        **_authors("MSCNNDehazing_FL.mat", "rwenqi/Multi-scale-CNN-Dehazing"),
+    ),
+    "griddehazenet": Entry(
+        summary="A grid of dense blocks at three scales, from image to image.",
+        paper="Liu et al., GridDehazeNet, ICCV 2019",
+        trained_on="RESIDE, outdoor or indoor by the file.",
+        **_authors("outdoor_haze_best_3_6", "proteus1991/GridDehazeNet"),
+    ),
+    "levels": Entry(
+        summary="A control: each channel stretched between its 0.5 and 99.5 percentiles.",
+        prior="levels",
+    ),
+    "input": Entry(summary="A control: the untouched input.", prior="untouched"),
 }
-
-
-def load_method(name: str) -> Method:
-    """The method called `name`. `NAME=FILE` runs it with a model from `unhaze export`."""
-    network, _, file = name.partition("=")
-    if network not in METHODS:
-        raise InputError(f"there is no method {network!r}; choose from {', '.join(METHODS)}")
-    path = Path(file).expanduser() if file else shipped_file(network, ".onnx")
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    return _load(network, path.absolute(), path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=8)
-def _load(network: str, path: Path, _modified: int) -> Method:
-    from unhaze.methods import auto, bidnet
-    from unhaze.methods.runner import Runner
-
-    runner = Runner(path)
-    if runner.network != network:
-        raise InputError(f"{path}: holds {runner.network}, not {network}")
-    return partial({"auto": auto.dehaze, "bidnet": bidnet.dehaze}[network], runner)

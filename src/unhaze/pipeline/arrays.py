@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
-from unhaze.methods.table import load_method
+from unhaze.methods.loading import choose
 from unhaze.pipeline.options import LOOKS, Options
 from unhaze.pipeline.result import Result
 
@@ -15,7 +15,7 @@ def dehaze(
     method: str = "auto",
     strength: float = 1.0,
     *,
-    look: str = Options.look,
+    look: str | None = None,
     luminance_only: bool = False,
     mask: np.ndarray | None = None,
 ) -> Result:
@@ -24,10 +24,12 @@ def dehaze(
     Args:
         image: H x W (grey) or H x W x C (grey, grey and alpha, RGB or RGBA), as uint8, uint16,
             or float in [0, 1].
-        method: A name from `unhaze methods`, or `NAME=FILE` for your own exported model.
+        method: A name from `unhaze methods`, `NAME=FILE` to give its weights, `MODEL.onnx`, or
+            `package.module:function`, which is imported.
         strength: From 0, which returns identical pixels, to 1.
         look: "physical" only removes the haze, which darkens. "natural" then brightens a result
             that would be gloomy. "bright" keeps any result within half a stop of the input.
+            The default is "natural" for `auto`, and "physical" for the others.
         luminance_only: Keep each pixel's hue and saturation.
         mask: A grey or boolean image of the same size. Black pixels are left as they are.
 
@@ -48,7 +50,7 @@ def dehaze_pair(
     method: str = "auto",
     strength: float = 1.0,
     *,
-    look: str = Options.look,
+    look: str | None = None,
     luminance_only: bool = False,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
@@ -79,9 +81,10 @@ def dehaze_views(
         mask = for_kernels(mask)
 
     views = [for_kernels(image) for image in images]
-    dehazed = load_method(options.method)(views, strength=float(options.strength))
+    choice = choose(options.method)
+    dehazed = choice.load()(views, strength=float(options.strength))
     # The left view sets the brightness of both, so that the eyes still match.
-    enough = LOOKS[options.look][len(views) - 1]
+    enough = LOOKS[options.look or choice.look][len(views) - 1]
     finish = Finish(
         lift_to_keep_brightness(views[0], dehazed[0].pixels, enough=enough), options.luminance_only
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unhaze.core.errors import UnhazeError
+from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.images import to_uint16
 from unhaze.core.parallel import available_cores, in_order
 from unhaze.io.images import Output, Picture, write_pictures
@@ -49,11 +49,13 @@ def write_job(
     job: Job,
     pictures: Sequence[Picture],
     images: Sequence[np.ndarray],
-    transmission_of: Callable[[int], np.ndarray],
+    transmission_of: Callable[[int], np.ndarray | None],
 ) -> list[str]:
     outputs = []
     for eye, view in enumerate(job):
         outputs.append(Output(view.target, images[eye], like=pictures[eye]))
         if view.transmission_target:
-            outputs.append(Output(view.transmission_target, to_uint16(transmission_of(eye))))
+            if (transmission := transmission_of(eye)) is None:
+                raise InputError(f"{view.source}: this method has no transmission to save")
+            outputs.append(Output(view.transmission_target, to_uint16(transmission)))
     return write_pictures(outputs)

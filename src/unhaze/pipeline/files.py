@@ -8,7 +8,7 @@ import numpy as np
 
 from unhaze.core.errors import naming
 from unhaze.io.images import read_picture
-from unhaze.methods.table import load_method
+from unhaze.methods.loading import choose
 from unhaze.pipeline.arrays import dehaze_views
 from unhaze.pipeline.batch import Outcome, run_jobs, write_job
 from unhaze.pipeline.jobs import Job
@@ -18,7 +18,7 @@ from unhaze.pipeline.options import Options
 def dehaze_files(
     jobs: Sequence[Job], options: Options, mask_path: Path | None = None
 ) -> Iterator[Outcome]:
-    load_method(options.method)
+    choose(options.method).load()
     mask = read_picture(mask_path).pixels if mask_path else None
     return run_jobs(jobs, partial(_dehaze, options=options, mask=mask))
 

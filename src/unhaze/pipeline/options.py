@@ -14,11 +14,11 @@ LOOKS = {"physical": (0.0, 0.0), "natural": (0.3, 0.22), "bright": (1.0, 1.0)}
 class Options:
     method: str = "auto"
     strength: float = 1.0
-    look: str = "natural"
+    look: str | None = None  # None is the method's own
     luminance_only: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.strength, Real) or not 0 <= self.strength <= 1:
             raise InputError(f"strength must be from 0 to 1, not {self.strength!r}")
-        if self.look not in LOOKS:
+        if self.look is not None and self.look not in LOOKS:
             raise InputError(f"there is no look {self.look!r}; choose from {', '.join(LOOKS)}")

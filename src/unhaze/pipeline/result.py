@@ -29,24 +29,28 @@ class Result:
     _finish: Finish = field(repr=False)
 
     @property
-    def airlight(self) -> np.ndarray:
-        """The colour of the haze: red, green and blue in [0, 1], float32."""
+    def airlight(self) -> np.ndarray | None:
+        """The colour of the haze: red, green and blue in [0, 1], float32.
+
+        Like `transmission`, it is None for a method that goes straight from image to image.
+        """
         return self._dehazed.airlight
 
     @cached_property
-    def transmission(self) -> np.ndarray:
+    def transmission(self) -> np.ndarray | None:
         """H x W float32 in (0, 1]: the share of the scene's light that came through the haze.
 
         It describes the input, so strength does not change it. It is enlarged on first use.
         """
         from unhaze.core.resample import enlarge
 
-        return enlarge(self._dehazed.transmission.clip(1e-3, 1), self.image.shape)
+        small = self._dehazed.transmission
+        return None if small is None else enlarge(small.clip(1e-3, 1), self.image.shape)
 
     @property
     def found_haze(self) -> bool:
         """False if the method judged the input clear, and so left it alone."""
-        return bool(self._dehazed.transmission.min() < 1)
+        return self._dehazed.found_haze
 
     def dehaze_crop(self, crop: np.ndarray, *, top: int, left: int) -> np.ndarray:
         """Dehaze a crop of the input with the whole frame's estimate, so that the two match."""

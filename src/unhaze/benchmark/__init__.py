@@ -1,0 +1,1 @@
+"""Scoring methods on hazy and clear pictures, and reporting the scores."""

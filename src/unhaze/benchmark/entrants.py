@@ -1,0 +1,126 @@
+"""What is scored: a method that is run here, or a folder of someone's outputs."""
+
+import inspect
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unhaze.benchmark.data import Case, DataSet
+from unhaze.benchmark.protocol import digest, read_rgb8
+from unhaze.core.errors import InputError, naming
+from unhaze.core.images import check_same_size
+from unhaze.datasets.manifest import file_hash
+from unhaze.io.folders import list_pictures
+from unhaze.methods.external import find_function
+from unhaze.methods.loading import choose, split_label
+from unhaze.methods.table import METHODS
+from unhaze.pipeline.arrays import dehaze_views
+from unhaze.pipeline.options import Options
+
+CONTROLS = ("input", "levels")
+# The row of a stereo set that gives the matcher the clear pair.
+CLEAR_ROW = "clear pair"
+_MARKED = re.compile(r"(.+)[-_](?!transmission$)[a-z][^_]*", re.IGNORECASE)
+
+
+class Runnable:
+    def __init__(self, text: str, look: str | None) -> None:
+        choice = choose(text)
+        choice.load()
+        self.label, self._options = choice.name, Options(text, look=look)
+        # A function may rest on other files, which can change unseen.
+        self.may_drift = choice.function is not None
+        self.record: dict[str, Any] = {"kind": "method", "look": look or choice.look}
+        if choice.weights:
+            self.record |= {"weights": choice.weights.name, "sha256": file_hash(choice.weights)}
+        if choice.function:
+            self.record |= {"kind": "function", "function": choice.function}
+            module = inspect.getmodule(find_function(choice.function))
+            if source := getattr(module, "__file__", None):
+                self.record["sha256"] = file_hash(Path(source))
+
+    def stamp(self, case: Case) -> object:
+        """Changes whenever the results for `case` may."""
+        return self.record, self._options.method.partition("=")[0]
+
+    def run(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float | None]:
+        """The results, and the seconds that an image took."""
+        names, start = list(map(str, case.hazy)), time.perf_counter()
+        with naming(*names):
+            results = dehaze_views(hazy, names, self._options)
+        return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
+
+
+class Outputs:
+    """Files named as the hazy ones are, in any format, perhaps with a mark such as `_dehazed`."""
+
+    may_drift = False
+
+    def __init__(self, label: str, folder: Path, sets: Sequence[DataSet]) -> None:
+        self.label = label
+        exact, marked = defaultdict(list), defaultdict(list)
+        for name in list_pictures(folder):
+            exact[name.stem].append(folder / name)
+            if found := _MARKED.fullmatch(name.stem):
+                marked[found[1]].append(folder / name)
+
+        self._paths: dict[Path, Path] = {}
+        owners: dict[Path, Path] = {}
+        for hazy in (path for data in sets for case in data.cases for path in case.hazy):
+            output = _closest(hazy, exact[hazy.stem] or marked[hazy.stem], folder)
+            if owners.setdefault(output, hazy) != hazy:
+                raise InputError(f"{output}: could be the result of {owners[output]} or of {hazy}")
+            self._paths[hazy] = output
+        self._hashes = {hazy: file_hash(output) for hazy, output in self._paths.items()}
+        self.record: dict[str, Any] = {"kind": "folder", "sha256": digest(self._hashes.values())}
+
+    def stamp(self, case: Case) -> object:
+        return [self._hashes[path] for path in case.hazy]
+
+    def run(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float | None]:
+        images = [read_rgb8(self._paths[path]) for path in case.hazy]
+        for path, view, image in zip(case.hazy, hazy, images, strict=True):
+            check_same_size(image, view, f"{self._paths[path]} and {path}")
+        return images, None
+
+
+Entrant = Runnable | Outputs
+
+
+def _closest(hazy: Path, candidates: list[Path], folder: Path) -> Path:
+    """The candidate whose folders are named most like those of `hazy`."""
+    if not candidates:
+        raise InputError(f"{hazy}: has no result, such as {folder / hazy.stem}.png")
+    parts = set(hazy.absolute().parent.parts)
+    ranks = {path: len(parts & set(path.relative_to(folder).parts)) for path in candidates}
+    best, *rivals = (path for path in candidates if ranks[path] == max(ranks.values()))
+    if rivals:
+        raise InputError(f"{hazy}: its result could be {best} or {rivals[0]}")
+    return best
+
+
+def enter(texts: Sequence[str], sets: Sequence[DataSet], look: str | None) -> list[Entrant]:
+    """The two controls, which no look touches, and then each of `texts`. Labels are unique."""
+    entrants: list[Entrant] = [Runnable(name, None) for name in CONTROLS]
+    for text in dict.fromkeys(text for text in texts if text not in CONTROLS):
+        label, target = split_label(text)
+        folder = Path(target).expanduser()
+        if target and folder.is_dir() and (label not in METHODS or _holds_outputs(label, folder)):
+            entrants.append(Outputs(label, folder, sets))
+        else:
+            entrants.append(Runnable(text, look))
+    taken = Counter({CLEAR_ROW: 1})
+    for entrant in entrants:
+        taken[label := entrant.label] += 1
+        entrant.label = label if taken[label] == 1 else f"{label} ({taken[label]})"
+    return entrants
+
+
+def _holds_outputs(name: str, folder: Path) -> bool:
+    checkpoint = METHODS[name].checkpoint
+    return checkpoint is None or not any(folder.rglob(checkpoint))

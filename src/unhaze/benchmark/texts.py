@@ -1,0 +1,104 @@
+"""The report as CSV, Markdown and LaTeX. Names come from users, and stay text in each."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from unhaze.benchmark.results import MEASURES
+from unhaze.benchmark.runner import Row
+from unhaze.benchmark.tables import Table, describe_set, tables_of
+from unhaze.core.text import printable
+
+_LATEX = {character: "\\" + character for character in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    # After a row's end these would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+def to_csv(rows: Sequence[Row]) -> str:
+    measures = [m for m in (*MEASURES, "seconds") if any(m in row.scores for row in rows)]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["set", "image", "scene", "density", "view", "method", *measures])
+    for row in rows:
+        case = row.case
+        names = row.data.name, case.name, case.scene, case.density or "", row.view, row.method
+        values = (row.scores.get(measure, math.nan) for measure in measures)
+        numbers = ("" if math.isnan(value) else f"{value:.8g}" for value in values)
+        writer.writerow([*map(_not_a_formula, names), *numbers])
+    return text.getvalue()
+
+
+def _not_a_formula(name: str) -> str:
+    """Spreadsheets run a cell that begins so, and some also split cells at semicolons."""
+    return re.sub(r"(^|;)(?= *[=+\-@])", r"\1'", printable(name))
+
+
+def to_markdown(results: dict[str, Any]) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|#&~!$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
+
+    blocks = [_preamble(results)]
+    for name, data in results["sets"].items():
+        blocks += [f"## {escape(name)}", escape(describe_set(data))]
+        for table in tables_of(results, name):
+            head, *body = (
+                f"| {' | '.join(row)} |" for row in _grid(table, escape, "**{}**", " ± ")
+            )
+            rule = "|---|" + "--:|" * len(table.columns)
+            blocks += [f"### {table.title}", "\n".join([head, rule, *body]), table.note]
+    return "\n\n".join(blocks) + "\n"
+
+
+def to_latex(results: dict[str, Any]) -> str:
+    def escape(text: str) -> str:
+        return "".join(_LATEX.get(character, character) for character in printable(text))
+
+    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    for name, data in results["sets"].items():
+        for table in tables_of(results, name):
+            grid = _grid(table, escape, r"\textbf{{{}}}", r" $\pm$ ")
+            head, *body = (" & ".join(row) + r" \\" for row in grid)
+            caption = (
+                f"{name}: {table.title}. {describe_set(data)} {_preamble(results)} {table.note}"
+            )
+            lines += [
+                r"\begin{table}\centering",
+                rf"\caption{{{escape(caption)}}}",
+                r"\begin{adjustbox}{max width=\linewidth}",
+                rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
+                *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
+                r"\end{tabular}\end{adjustbox}\end{table}",
+                "",
+            ]
+        # LaTeX can hold back only so many tables.
+        lines.append(r"\clearpage")
+    return "\n".join(lines) + "\n"
+
+
+def _preamble(results: dict[str, Any]) -> str:
+    return f"{results['protocol']['description']} Times are for one image, on {results['device']}."
+
+
+def _grid(
+    table: Table, escape: Callable[[str], str], bold: str, plus_minus: str
+) -> Iterator[list[str]]:
+    yield ["Method", *(escape(column.title) for column in table.columns)]
+    for index, method in enumerate(table.methods):
+        row = [escape(method)]
+        for column in table.columns:
+            cell = column.cells[index]
+            text = bold.format(cell.text) if column.best == index else cell.text
+            row.append(text + (cell.margin and plus_minus + cell.margin))
+        yield row

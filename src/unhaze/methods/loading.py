@@ -1,0 +1,140 @@
+"""From what a user types, such as `dcp` or `aodnet=FILE`, to a method that is ready to run."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from unhaze.core.errors import InputError, UnhazeError
+from unhaze.core.shipped import shipped_file
+from unhaze.methods.method import Dehazed, Method
+from unhaze.methods.table import METHODS, Entry
+
+# A folder of checkpoints may be named in place of the file, if the file keeps its published name.
+WEIGHTS_VARIABLE = "UNHAZE_WEIGHTS"
+_FUNCTION = re.compile(r"[\w.]{2,}:[\w.]+|\w:\w+")
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    weights: Path | None = None
+    function: str | None = None
+
+    @property
+    def entry(self) -> Entry | None:
+        return None if self.function else METHODS.get(self.name)
+
+    @property
+    def look(self) -> str:
+        """Other people's methods are left as they were published."""
+        return self.entry.look if self.entry else "physical"
+
+    def load(self) -> Method:
+        return _load(self, self.weights and self.weights.stat().st_mtime_ns)
+
+
+def split_label(text: str) -> tuple[str, str]:
+    """`NAME=TARGET` as its parts. A bare file or function names itself."""
+    name, equals, target = text.partition("=")
+    if equals and not Path(text).exists():
+        return name, target
+    return (text, "") if text in METHODS else (Path(text).name or text, text)
+
+
+def choose(text: str) -> Choice:
+    """Read `NAME`, `NAME=WEIGHTS`, `[NAME=]MODEL.onnx` or `[NAME=]package.module:function`."""
+    if not isinstance(text, str):
+        raise InputError(f"method must be a name, not {type(text).__name__}")
+    name, target = split_label(text)
+    entry, path = METHODS.get(name), Path(target).expanduser()
+    if _FUNCTION.fullmatch(target) and not path.exists():
+        return Choice(name, function=target)
+    if path.suffix.lower() == ".onnx" and not (entry and entry.is_shipped):
+        return Choice(name if entry is None else f"{name} (ONNX)", _existing(path))
+    if entry is None:
+        raise InputError(
+            f"there is no method {name!r}; choose from {', '.join(METHODS)},"
+            " or give MODEL.onnx or package.module:function"
+        )
+    if entry.checkpoint:
+        return Choice(name, _checkpoint(name, entry, target))
+    if entry.is_shipped:
+        return Choice(name, _existing(path if target else shipped_file(name, ".onnx")))
+    if target:
+        raise InputError(f"{name} takes no weights")
+    return Choice(name)
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    return path.absolute()
+
+
+def _checkpoint(name: str, entry: Entry, target: str) -> Path:
+    path = Path(target or os.environ.get(WEIGHTS_VARIABLE, "")).expanduser()
+    if target and path.name == "MSCNNDehazing_CL.mat":
+        path = path.parent
+    if target and not path.is_dir():
+        return _existing(path)
+    searches = target or WEIGHTS_VARIABLE in os.environ
+    places = [path / str(entry.checkpoint), path / name / str(entry.checkpoint)] if searches else []
+    for place in filter(Path.is_file, places):
+        return place.absolute()
+    raise InputError(f"{name} needs its weights, as {name}=FILE. {entry.weights}")
+
+
+@lru_cache(maxsize=32)
+def _load(choice: Choice, _modified: int | None) -> Method:
+    entry = choice.entry
+    if choice.function:
+        from unhaze.methods.external import from_function
+
+        return from_function(choice.function)
+    if entry and entry.prior:
+        from unhaze.methods.photo import each_view
+
+        restore = import_module(f"unhaze.methods.priors.{entry.prior}").restore
+        return partial(_within_limit, choice.name, each_view(restore, side_by_side=True))
+    assert choice.weights
+    if entry and entry.checkpoint:
+        try:
+            from unhaze.methods import published
+
+            return partial(_within_limit, choice.name, published.load(choice.name, choice.weights))
+        except ModuleNotFoundError as error:
+            raise UnhazeError(
+                f"{choice.name} needs {error.name}; in the unhaze folder, run:"
+                ' pip install ".[networks]"'
+            ) from error
+    return _load_onnx(choice.weights, choice.name if entry else None)
+
+
+def _load_onnx(path: Path, wanted: str | None) -> Method:
+    from unhaze.methods import auto, bidnet, external
+    from unhaze.methods.runner import Runner
+
+    runner = Runner(path)
+    if wanted and runner.network != wanted:
+        raise InputError(f"{path}: holds {runner.network or 'another network'}, not {wanted}")
+    if runner.network is None:
+        return external.from_onnx(runner)
+    dehaze = {"auto": auto.dehaze, "bidnet": bidnet.dehaze}[runner.network]
+    return partial(_within_limit, runner.network, partial(dehaze, runner))
+
+
+def _within_limit(
+    name: str, method: Method, views: Sequence[np.ndarray], *, strength: float
+) -> list[Dehazed]:
+    (height, width), most = views[0].shape[:2], METHODS[name].most_megapixels
+    if height * width > most * 1e6:
+        raise InputError(
+            f"{name} takes at most {most:g} megapixels, not {width}x{height}; use auto"
+        )
+    return method(views, strength=strength)

@@ -1,0 +1,1 @@
+"""Methods that need no weights, each written from its paper, and the two controls."""

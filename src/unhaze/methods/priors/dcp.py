@@ -1,0 +1,31 @@
+"""The dark channel prior: most clear patches hold a pixel that is dark in some channel."""
+
+import cv2
+import numpy as np
+
+from unhaze.core.guided import GuidedFilter
+from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.priors.parts import darkest_channel, haziest_colours, patch_minimum
+
+HAZE_REMOVED, LEAST_TRANSMISSION = 0.95, 0.1
+GUIDED_RADIUS_PX, GUIDED_EPSILON = 20, 0.001
+
+
+def restore(photo: Photo) -> Restored:
+    rough, airlight = estimate(photo)
+    transmission = GuidedFilter(photo.rgb8, GUIDED_RADIUS_PX, GUIDED_EPSILON)(rough)
+    return photo.unveiled(transmission.clip(LEAST_TRANSMISSION, 1), airlight)
+
+
+def estimate(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
+    """The transmission, blocky as yet, and the airlight."""
+    # The minimum over a patch commutes with scaling a channel, so it is taken once, in 8 bits.
+    darkest = patch_minimum(photo.rgb8)
+    candidates = haziest_colours(photo.rgb8, darkest_channel(darkest))
+    airlight = candidates[len(candidates) // 2]
+    gains = HAZE_REMOVED / 255 / airlight
+    red, green, blue = (
+        plane.astype(np.float32) * gain
+        for plane, gain in zip(cv2.split(darkest), gains, strict=True)
+    )
+    return 1 - np.minimum(np.minimum(red, green), blue), airlight

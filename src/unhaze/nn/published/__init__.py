@@ -1,0 +1,1 @@
+"""Published single-image networks, each with a reader for its authors' checkpoint."""
