@@ -131,7 +131,8 @@ def test_doing_nothing_comes_with_a_reason(cli):
 
 
 def test_methods_say_what_they_were_trained_on(cli):
-    assert cli("methods").out.count("Trained on") == 2
+    listing = cli("methods").out
+    assert [listing.count(word) for word in ("Paper:", "Weights:", "Trained on:")] == [13, 13, 6]
 
 
 def test_dehazing_loads_neither_torch_nor_opencv(tmp_path, photo):

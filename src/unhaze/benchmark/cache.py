@@ -15,6 +15,8 @@ FILE_NAME = ".finished.sqlite"
 class Cache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        # This still survives a kill, and nothing here is worth waiting on the disk for.
+        database.execute("PRAGMA synchronous = OFF")
         database.execute("CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value TEXT)")
 
     def get(self, key: str) -> Any:

@@ -98,7 +98,8 @@ def _closest(hazy: Path, candidates: list[Path], folder: Path) -> Path:
         raise InputError(f"{hazy}: has no result, such as {folder / hazy.stem}.png")
     parts = set(hazy.absolute().parent.parts)
     ranks = {path: len(parts & set(path.relative_to(folder).parts)) for path in candidates}
-    best, *rivals = (path for path in candidates if ranks[path] == max(ranks.values()))
+    top = max(ranks.values())
+    best, *rivals = (path for path in candidates if ranks[path] == top)
     if rivals:
         raise InputError(f"{hazy}: its result could be {best} or {rivals[0]}")
     return best

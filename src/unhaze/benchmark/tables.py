@@ -13,7 +13,6 @@ from unhaze.io.folders import natural_key
 Line = dict[str, Any]
 _DECIMALS = {"ssim": 3}
 _HIGHER_IS_BETTER = ("psnr", "ssim", "psnr_visible")
-_NOTHING = "-"
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,9 @@ class Cell:
     text: str
     value: float | None = None  # to sort by
     margin: str = ""
+
+
+_NOTHING = Cell("-")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def tables_of(results: dict[str, Any], name: str) -> Iterator[Table]:
     note = "± is the 95% confidence interval over scenes; SD is between images."
     for view in views:
         title = f"{view.capitalize()} views" if data["is_stereo"] else "Scores"
-        yield Table(title, note, methods, list(_main_columns(pick(view))))
+        columns = [c for c in _main_columns(pick(view)) if set(c.cells) != {_NOTHING}]
+        yield Table(title, note, methods, columns)
 
     densities = sorted({key[2] for key in lines} - {ALL}, key=_density_order)
     for measure in ("psnr", "ssim") if len(densities) > 1 else ():
@@ -74,7 +77,7 @@ def tables_of(results: dict[str, Any], name: str) -> Iterator[Table]:
             for density in densities
             if (members := pick(views[0], density))
         ]
-        which = "Left views, by beta." if data["is_stereo"] else "By the last number in the name."
+        which = "Left views, by beta." if data["is_stereo"] else "By the end of the hazy name."
         yield Table(f"{measure.upper()} by density", which, methods, columns)
 
     if data["is_stereo"]:
@@ -132,4 +135,4 @@ def _scores(title: str, lines: list[Line], measure: str) -> Column:
 
 
 def _number(value: float | None, decimals: int) -> Cell:
-    return Cell(_NOTHING) if value is None else Cell(f"{value:.{decimals}f}", value)
+    return _NOTHING if value is None else Cell(f"{value:.{decimals}f}", value)

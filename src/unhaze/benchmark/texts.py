@@ -65,7 +65,7 @@ def to_latex(results: dict[str, Any]) -> str:
     def escape(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in printable(text))
 
-    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for name, data in results["sets"].items():
         for table in tables_of(results, name):
             grid = _grid(table, escape, r"\textbf{{{}}}", r" $\pm$ ")
@@ -76,10 +76,10 @@ def to_latex(results: dict[str, Any]) -> str:
             lines += [
                 r"\begin{table}\centering",
                 rf"\caption{{{escape(caption)}}}",
-                r"\begin{adjustbox}{max width=\linewidth}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{l{'r' * len(table.columns)}}}",
                 *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
-                r"\end{tabular}\end{adjustbox}\end{table}",
+                r"\end{tabular}}\end{table}",
                 "",
             ]
         # LaTeX can hold back only so many tables.

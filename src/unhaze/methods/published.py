@@ -69,11 +69,11 @@ def load(name: str, path: Path) -> Method:
         raise InputError(
             f"{path}: is not a checkpoint of {name} that can be read safely"
         ) from error
-    return each_view(partial(network.restore, partial(_in_tiles, network, module)))
+    return each_view(partial(network.restore, partial(in_tiles, network, module)))
 
 
 @torch.inference_mode()
-def _in_tiles(network: Network, module: torch.nn.Module, planes: np.ndarray) -> np.ndarray:
+def in_tiles(network: Network, module: torch.nn.Module, planes: np.ndarray) -> np.ndarray:
     _, height, width = planes.shape
     padding = [(0, 0), *((0, -side % network.side_multiple) for side in (height, width))]
     padded, reach = torch.from_numpy(np.pad(planes, padding, "edge"))[None], network.reach_px

@@ -45,24 +45,29 @@ def _regularise(bound: np.ndarray, planes: np.ndarray) -> np.ndarray:
     ]
     target, *colours = (np.pad(plane, padding, "symmetric") for plane in (bound, *planes))
     kernels = _differences()
+    # The smoothness term is the mean over the kernels.
     weights = [
         np.exp(sum(cv2.filter2D(plane, -1, kernel) ** 2 for plane in colours) / (-2 * SIGMA))
+        / len(kernels)
         for kernel in kernels
     ]
-    autocorrelation = sum(
-        cv2.filter2D(np.pad(k, 1), -1, k, borderType=cv2.BORDER_CONSTANT) for k in kernels
-    )
-    stiffness = np.abs(np.fft.rfft2(autocorrelation, size)).astype(np.float32)
+    impulse, autocorrelation = np.zeros((2, *size), np.float32)
+    impulse[0, 0] = 1
+    for kernel in kernels:
+        padded = np.pad(kernel, 1)
+        autocorrelation[:5, :5] += cv2.filter2D(padded, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+    identity, stiffness = cv2.dft(impulse), cv2.dft(np.roll(autocorrelation, (-2, -2), (0, 1)))
 
-    transmission = target
+    transmission, (difference, limit) = target, np.empty((2, *size), np.float32)
     for penalty in PENALTIES.tolist():
-        pull = FIDELITY / penalty * target
+        # Soft thresholding takes the clipped part from each difference. What is left of the
+        # whole differences cancels against the stiffness, so only the change is solved for.
+        pull = FIDELITY * (target - transmission)
         for kernel, weight in zip(kernels, weights, strict=True):
-            # The smoothness term is the mean over the kernels.
-            threshold = weight * (1 / (penalty * len(kernels)))
-            difference = cv2.filter2D(transmission, -1, kernel)
-            difference -= difference.clip(-threshold, threshold)
-            pull += cv2.filter2D(difference, -1, kernel[::-1, ::-1].copy())
-        spectrum = np.fft.rfft2(pull) / (FIDELITY / penalty + stiffness)
-        transmission = np.fft.irfft2(spectrum, size).astype(np.float32, copy=False)
+            cv2.filter2D(transmission, -1, penalty * kernel, difference)
+            np.minimum(difference, weight, out=difference)
+            np.maximum(difference, np.negative(weight, out=limit), out=difference)
+            pull -= cv2.filter2D(difference, -1, kernel[::-1, ::-1].copy(), limit)
+        change = cv2.divSpectrums(cv2.dft(pull), FIDELITY * identity + penalty * stiffness, 0)
+        transmission = transmission + cv2.idft(change, flags=cv2.DFT_SCALE)
     return transmission[_MARGIN_PX:, _MARGIN_PX:][: bound.shape[0], : bound.shape[1]]

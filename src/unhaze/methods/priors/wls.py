@@ -5,7 +5,7 @@ import numpy as np
 
 from unhaze.core.filters import smooth_within_edges
 
-_STEPS = 80
+STEPS = 100
 _FLAT_VARIANCE = 1e-5
 
 
@@ -25,48 +25,58 @@ def smooth(values: np.ndarray, trust: np.ndarray, grey: np.ndarray, stiffness: f
         plane.astype(np.float64).ravel()
         for plane in (across, down, *(np.pad(p, 1) for p in (trust, trust * values, start)))
     )
-    _conjugate_gradients(across, down, trust, wanted, solution, grey.shape[1] + 2)
+    _conjugate_gradients(across, down, trust, wanted, solution, grey.shape[1] + 2, STEPS)
     return solution.reshape(-1, grey.shape[1] + 2)[1:-1, 1:-1].astype(np.float32)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _conjugate_gradients(
     across: np.ndarray, down: np.ndarray, trust: np.ndarray, wanted: np.ndarray,
-    solution: np.ndarray, row: int,
+    solution: np.ndarray, stride: int, steps: int,
 ) -> None:  # fmt: skip
     """Preconditioned by an incomplete Cholesky factor, whose inverse diagonal is `pivots`."""
-    first, end = row, len(trust) - row
+    # Unsigned indices spare Numba its test for negative ones, which would stop it vectorising.
+    row, one, end = np.uint64(stride), np.uint64(1), np.uint64(len(trust) - stride)
     diagonal, pivots, residual, eased, direction, pushed = np.zeros((6, len(trust)))
-    for i in range(first, end):
-        diagonal[i] = trust[i] + across[i] + across[i + 1] + down[i] + down[i + row] + 1e-12
-        taken = across[i] ** 2 * pivots[i - 1] + down[i] ** 2 * pivots[i - row]
+    for i in range(row, end):
+        diagonal[i] = trust[i] + across[i] + across[i + one] + down[i] + down[i + row] + 1e-12
+        taken = across[i] ** 2 * pivots[i - one] + down[i] ** 2 * pivots[i - row]
         pivots[i] = 1 / (diagonal[i] - taken)
         residual[i] = wanted[i] - _product(diagonal, across, down, solution, i, row)
 
     progress = 1.0
-    for _ in range(_STEPS):
-        for i in range(first, end):
-            eased[i] = (residual[i] + down[i] * eased[i - row] + across[i] * eased[i - 1]) * pivots[
+    for _ in range(steps):
+        last = 0.0
+        for i in range(row, end):
+            eased[i] = last = (residual[i] + down[i] * eased[i - row] + across[i] * last) * pivots[
                 i
             ]
         before, progress = progress, 1e-30
-        for i in range(end - 1, first - 1, -1):
-            eased[i] += (down[i + row] * eased[i + row] + across[i + 1] * eased[i + 1]) * pivots[i]
-            progress += eased[i] * residual[i]
-        for i in range(first, end):
+        for back in range(row, end):
+            i = end + row - one - back
+            later = down[i + row] * eased[i + row] + across[i + one] * last
+            eased[i] = last = eased[i] + later * pivots[i]
+            progress += last * residual[i]
+        for i in range(row, end):
             direction[i] = eased[i] + progress / before * direction[i]
         curvature = 1e-30
-        for i in range(first, end):
+        for i in range(row, end):
             pushed[i] = _product(diagonal, across, down, direction, i, row)
             curvature += pushed[i] * direction[i]
-        for i in range(first, end):
+        for i in range(row, end):
             solution[i] += progress / curvature * direction[i]
             residual[i] -= progress / curvature * pushed[i]
 
 
 @numba.njit(inline="always", fastmath=True)
 def _product(
-    diagonal: np.ndarray, across: np.ndarray, down: np.ndarray, x: np.ndarray, i: int, row: int
+    diagonal: np.ndarray,
+    across: np.ndarray,
+    down: np.ndarray,
+    x: np.ndarray,
+    i: int,
+    row: np.uint64,
 ) -> float:
-    sideways = across[i] * x[i - 1] + across[i + 1] * x[i + 1]
+    one = np.uint64(1)
+    sideways = across[i] * x[i - one] + across[i + one] * x[i + one]
     return diagonal[i] * x[i] - sideways - down[i] * x[i - row] - down[i + row] * x[i + row]

@@ -42,5 +42,5 @@ def _fields(message: bytes, number: int) -> list[bytes]:
 
 def filled(network: torch.nn.Module, weights: dict[str, Any]) -> torch.nn.Module:
     """Every name and shape must match."""
-    network.load_state_dict({name: torch.tensor(np.array(w)) for name, w in weights.items()})
+    network.load_state_dict({name: torch.tensor(np.asarray(w)) for name, w in weights.items()})
     return network.eval()
