@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -6,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 from motorcycle import AIRLIGHT, foggy_motorcycle
+from playwright.sync_api import sync_playwright
 
 from unhaze.cli.main import main
 
@@ -46,3 +48,17 @@ def samples():
     if "UNHAZE_SAMPLES" not in os.environ:
         pytest.skip("set UNHAZE_SAMPLES to a folder of samples; see docs/architecture.md")
     return Path(os.environ["UNHAZE_SAMPLES"]).resolve()
+
+
+@pytest.fixture
+def page():
+    """A tab in Chromium. A script error, a warning or a dialog fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    quiet, troubles = ["--disable-background-networking", "--disable-component-update"], []
+    with sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        for event in ("pageerror", "dialog", "console"):
+            tab.on(event, lambda trouble: troubles.append(trouble))
+        yield tab
+    assert troubles == []

@@ -20,3 +20,7 @@ def displayed(path):
 
 def files_in(folder):
     return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+
+
+def contents(folder):
+    return {name: Path(folder, name).read_bytes() for name in files_in(folder)}

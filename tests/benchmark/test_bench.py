@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from helpers import save
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 from street import CITYSCAPES, street, write
 
 HOSTILE = "=1+1;@x <img src=x onerror=alert(1)> ![a](b) `|` \\input{x}$%&#^~ 雾"
@@ -163,34 +162,26 @@ def test_names_stay_text_in_the_tables(_hostile_report):
     assert "\n{*}" in latex
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_page_in_chromium(_hostile_report):
-    with sync_playwright() as driver:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = driver.chromium.launch(
-            executable_path=shutil.which("chromium"), args=quiet
-        ).new_page()
-        troubles, requests = [], []
-        for event in ("pageerror", "dialog", "console"):
-            page.on(event, lambda trouble: troubles.append(trouble))
-        page.on("request", lambda request: requests.append(request.url.split(":")[0]))
-        page.goto(Path("report/index.html").resolve().as_uri())
-        assert page.locator("h2").first.text_content() == HOSTILE
+def test_the_page_in_chromium(_hostile_report, page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url.split(":")[0]))
+    page.goto(Path("report/index.html").resolve().as_uri())
+    assert page.locator("h2").first.text_content() == HOSTILE
 
-        table = page.locator("table").first
-        for descending in (True, False):
-            table.get_by_role("button", name="PSNR").click()
-            cells = table.locator("td:nth-child(2)").all_text_contents()
-            scores = [float(cell.split()[0]) for cell in cells]
-            assert scores == sorted(scores, reverse=descending)
-        assert sorted(page.locator("svg g text").all_text_contents()) == ["dcp", "input", "levels"]
+    table = page.locator("table").first
+    for descending in (True, False):
+        table.get_by_role("button", name="PSNR").click()
+        cells = table.locator("td:nth-child(2)").all_text_contents()
+        scores = [float(cell.split()[0]) for cell in cells]
+        assert scores == sorted(scores, reverse=descending)
+    assert sorted(page.locator("svg g text").all_text_contents()) == ["dcp", "input", "levels"]
 
-        after = page.locator(".after").first
-        shown = after.get_attribute("src")
-        page.select_option("[name=method]", label=_hostile_report)
-        assert after.get_attribute("src") != shown
-        assert HOSTILE in page.locator("figcaption").first.text_content()
-        page.locator(".slider input").first.press("End")
-        assert "100%" in page.locator(".slider").first.get_attribute("style")
-        assert after.evaluate("image => image.decode().then(() => image.naturalWidth)") == 240
-        assert (troubles, set(requests) - {"data"}) == ([], {"file"})
+    after = page.locator(".after").first
+    shown = after.get_attribute("src")
+    page.select_option("[name=method]", label=_hostile_report)
+    assert after.get_attribute("src") != shown
+    assert HOSTILE in page.locator("figcaption").first.text_content()
+    page.locator(".slider input").first.press("End")
+    assert "100%" in page.locator(".slider").first.get_attribute("style")
+    assert after.evaluate("image => image.decode().then(() => image.naturalWidth)") == 240
+    assert set(requests) - {"data"} == {"file"}

@@ -1,9 +1,8 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import displayed, files_in, save
+from helpers import contents, displayed, files_in, save
 from street import CITYSCAPES, pfm, street, true_transmission, write
 
 VIEWS, DISPARITIES = street()
@@ -75,9 +74,9 @@ def test_a_depth_in_the_wrong_unit_is_remarked_on(cli):
     ],
 )
 def test_bad_input_is_one_line_and_changes_nothing(cli, arguments, cause):
-    before = {name: Path(name).read_bytes() for name in files_in(".")}
+    before = contents(".")
     result = cli("add", "left.png", *arguments.split())
     [line] = result.errors
     assert result.code == 1
     assert re.search(cause, line)
-    assert {name: Path(name).read_bytes() for name in files_in(".")} == before
+    assert contents(".") == before

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import displayed, files_in, save
+from helpers import contents, displayed, save
 from street import CITYSCAPES, street, write
 
 from unhaze import InputError, OutputError
-from unhaze.datasets import stereo
+from unhaze.datasets import files
 from unhaze.datasets.manifest import read_set
 from unhaze.datasets.pytorch import FoggyPairs
 from unhaze.training.corpus import read_corpus
@@ -28,10 +28,6 @@ def cityscapes(number, split="train"):
     save(f"in/rightImg8bit/{stem}_rightImg8bit.png", views[1])
     save(f"in/disparity/{stem}_disparity.png", (disparity * 256 + 1).astype(np.uint16))
     write(f"in/camera/{stem}_camera.json", CITYSCAPES)
-
-
-def contents(folder):
-    return {name: Path(folder, name).read_bytes() for name in files_in(folder)}
 
 
 @pytest.fixture(autouse=True)
@@ -139,7 +135,7 @@ def test_a_full_disk_stops_the_build(cli, monkeypatch):
     def refuse(_):
         raise OutputError("No space left on device")
 
-    monkeypatch.setattr(stereo, "write_pictures", refuse)
+    monkeypatch.setattr(files, "write_pictures", refuse)
     assert cli(*BUILD, "out").errors[1:] == ["unhaze: No space left on device"]
 
 

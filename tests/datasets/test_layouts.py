@@ -5,9 +5,9 @@ import pytest
 import street
 from helpers import displayed, save
 
+from unhaze.datasets.files import read_disparity_px
 from unhaze.datasets.layouts import find_frames
 from unhaze.datasets.manifest import read_set
-from unhaze.datasets.stereo import read_disparity_px
 
 VIEWS, (DISPARITY, _) = street.street()
 KITTI = (DISPARITY * 256).astype(np.uint16)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from unhaze.core.errors import InputError
 from unhaze.datasets.manifest import Sample, read_set, sets_and_other_files
@@ -77,8 +78,8 @@ def _built_set(folder: Path, split: str | None) -> DataSet:
     cases = [
         Case(
             sample.id,
-            sample.scene,
-            str(sample.parameters.get("beta")),
+            str(sample.parameters.get("shot", sample.scene)),
+            _density(sample.parameters),
             (sample.path(folder, "left_foggy"), sample.path(folder, "right_foggy")),
             (sample.path(folder, "left_clear"), sample.path(folder, "right_clear")),
             sample,
@@ -87,6 +88,14 @@ def _built_set(folder: Path, split: str | None) -> DataSet:
         if split in (None, sample.split)
     ]
     return DataSet(folder.name, folder, cases, split or "+".join(sorted(splits)))
+
+
+def _density(parameters: dict[str, Any]) -> str:
+    """A film's haze has any beta at all, so it is grouped in steps of a half."""
+    beta = parameters.get("beta")
+    if "shot" not in parameters or not isinstance(beta, float):
+        return str(beta)
+    return f"{beta // 0.5 / 2:.1f} to {beta // 0.5 / 2 + 0.5:.1f}"
 
 
 def _paired_sets(root: Path, names: list[Path], report: Callable[[str], None]) -> Iterator[DataSet]:

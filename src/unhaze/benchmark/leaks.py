@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from unhaze.benchmark.protocol import read_rgb8
 from unhaze.core.errors import InputError
 from unhaze.core.parallel import available_cores, in_order
+from unhaze.geometry.scaling import signature
 from unhaze.io.folders import list_pictures
 
 _SIDE, _SAME_SCENE = 32, 0.95
@@ -29,16 +29,12 @@ def find_leaks(
             return f"{error} (not searched)"
 
     known = np.array(list(in_order(_signature, truths, available_cores())))
-    for path, signature in zip(paths, in_order(attempt, paths, available_cores()), strict=True):
-        if isinstance(signature, str):
-            report(signature)
-        elif (likeness := known @ signature).max() > _SAME_SCENE:
+    for path, found in zip(paths, in_order(attempt, paths, available_cores()), strict=True):
+        if isinstance(found, str):
+            report(found)
+        elif (likeness := known @ found).max() > _SAME_SCENE:
             yield path, truths[likeness.argmax()]
 
 
 def _signature(path: Path) -> np.ndarray:
-    """A thumbnail's detail, of unit length. Broad shading is left out: all skies share it."""
-    grey = cv2.cvtColor(read_rgb8(path), cv2.COLOR_RGB2GRAY).astype(np.float32)
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    detail = (small - cv2.GaussianBlur(small, (0, 0), 2)).ravel()
-    return detail / (np.linalg.norm(detail) + 1)
+    return signature(read_rgb8(path), _SIDE)

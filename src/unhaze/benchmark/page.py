@@ -5,7 +5,6 @@ import math
 from collections import defaultdict
 from typing import Any
 
-import cv2
 import jinja2
 import numpy as np
 
@@ -15,9 +14,7 @@ from unhaze.benchmark.protocol import digest
 from unhaze.benchmark.runner import Bench, Row
 from unhaze.benchmark.tables import describe_set, tables_of
 from unhaze.core.text import printable
-from unhaze.geometry.scaling import reduced
-
-PREVIEW_SIDE_PX, PREVIEW_QUALITY = 640, 82
+from unhaze.geometry.scaling import preview_jpeg
 
 
 def to_html(results: dict[str, Any], bench: Bench) -> str:
@@ -81,6 +78,4 @@ def _previews(bench: Bench, entrant: Entrant, row: Row) -> dict[str, str]:
 
 
 def _data_url(image: np.ndarray) -> str:
-    small = reduced(image, PREVIEW_SIDE_PX / max(image.shape))
-    coded = cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1]
-    return "data:image/jpeg;base64," + base64.b64encode(coded.tobytes()).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(preview_jpeg(image)).decode()

@@ -16,7 +16,7 @@ from unhaze.benchmark.metrics import psnr, ssim
 from unhaze.benchmark.protocol import LEAST_VISIBLE_TRANSMISSION, Pictures, Protocol, digest
 from unhaze.benchmark.stereo import StereoJudge
 from unhaze.core.errors import naming
-from unhaze.datasets.stereo import read_disparity_px
+from unhaze.datasets.files import read_disparity_px
 from unhaze.io.images import read_picture
 from unhaze.pipeline.jobs import EYES
 

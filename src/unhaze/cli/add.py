@@ -43,9 +43,16 @@ def add(
     ] = False,
     sky: Sky = True,
     preset: Annotated[
-        str | None, Option(help="bidnet: beta 0.01 and a random grey airlight.")
+        str | None,
+        Option(
+            help="bidnet: beta 0.01 and a random grey airlight. lsfd: depth from 0 to 1,"
+            " a random beta from 1 to 2.5, blur, and the brightest colour as airlight."
+        ),
     ] = None,
     seed: Seed = 0,
+    blur: Annotated[
+        float | None, Option(help="For lsfd: pixels at the far end. [default: 1.5]")
+    ] = None,
     save: Save = None,
 ) -> None:
     """Put fog into stereo pairs, or photos with a depth map. An input is never overwritten."""
@@ -57,7 +64,7 @@ def add(
     # One view's depth needs only the lens.
     needs_baseline = bool(right or disparity) or focal is None
     rig = chosen_rig(calib, focal, baseline if needs_baseline else baseline or 1.0)
-    weather.with_preset(preset).check_scale(is_metric=bool(rig or depth))
+    weather.with_preset(preset, blur).check_scale(is_metric=bool(rig or depth))
 
     from unhaze.io.folders import list_files
     from unhaze.pipeline.fog_files import DepthFile, fog_files
@@ -76,7 +83,9 @@ def add(
         save_transmission=save is not None,
         also_read=also_read,
     )
-    weathers = [weather.with_preset(preset, seed, job[0].name.as_posix()) for job in plan.jobs]
+    weathers = [
+        weather.with_preset(preset, blur, seed, job[0].name.as_posix()) for job in plan.jobs
+    ]
     report_batch(plan, fog_files(plan.jobs, depth_file, rig, weathers), "Fogging")
 
 

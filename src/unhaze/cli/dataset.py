@@ -1,8 +1,11 @@
 """`unhaze dataset`."""
 
+import os
+import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,7 +14,17 @@ from unhaze.cli.batch import report_outcome
 from unhaze.cli.console import say, with_progress
 from unhaze.cli.fog_options import Baseline, Calib, Focal, Linear, MapScale, Seed, Sky, chosen_rig
 from unhaze.core.errors import InputError
-from unhaze.fog.options import Weather, find_preset
+from unhaze.fog.options import BIDNET_BETAS, Relative, Weather
+
+if TYPE_CHECKING:
+    from unhaze.datasets.manifest import Sample
+
+Output = Annotated[
+    Path, Option("--output", "-o", help="A new folder. An unfinished build resumes.")
+]
+Jobs = Annotated[
+    int | None, Option(min=1, help="Pairs at a time. [default: the cores, plus 1, up to 8]")
+]
 
 app = typer.Typer(help="Build a foggy data set.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -24,16 +37,12 @@ def stereo(
             help="Cityscapes, KITTI, DrivingStereo, Middlebury 2014, Scene Flow, or plain pairs."
         ),
     ],
-    output: Annotated[
-        Path, Option("--output", "-o", help="A new folder. An unfinished build resumes.")
-    ],
+    output: Output,
     preset: Annotated[
         str, Option(help="bidnet: beta 0.005, 0.01 and 0.02, and a random grey airlight.")
     ] = "bidnet",
     seed: Seed = 0,
-    jobs: Annotated[
-        int | None, Option(min=1, help="Pairs at a time. [default: the cores, plus 1, up to 8]")
-    ] = None,
+    jobs: Jobs = None,
     beta: Annotated[
         list[float] | None, Option(help="Densities a metre, in place of the preset's. Repeatable.")
     ] = None,
@@ -45,11 +54,10 @@ def stereo(
     map_scale: MapScale = None,
 ) -> None:
     """Fog every pair below ROOT at each density, as Stereo Foggy Cityscapes is made."""
-    usual = find_preset(preset).betas
-    betas = tuple(sorted({Weather(beta=value).beta or 0.0 for value in beta or usual}))
+    _check_preset(preset, "bidnet")
+    betas = tuple(sorted({Weather(beta=value).beta or 0.0 for value in beta or BIDNET_BETAS}))
     rig = chosen_rig(calib, focal, baseline)
 
-    from unhaze.datasets.manifest import MANIFEST
     from unhaze.datasets.stereo import Settings, StereoBuilder
     from unhaze.pipeline.batch import default_workers
 
@@ -63,12 +71,96 @@ def stereo(
         not report_outcome(outcome)
         for outcome in with_progress(outcomes, "Fogging", len(builder.frames))
     )
-    samples = builder.build.finish()
-    if not samples:
-        raise InputError(f"{root}: none of its pairs could be fogged")
+    _conclude(builder.finish(), output, failures)
+
+
+@app.command()
+def movies(
+    films: Annotated[
+        list[Path], Argument(help="3D videos, stereo photographs, or folders of them.")
+    ],
+    output: Output,
+    preset: Annotated[str, Option(help="lsfd: five betas from 1 to 2.5, and blur.")] = "lsfd",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    layout: Annotated[
+        str | None,
+        Option(help="sbs, half-sbs, tb or half-tb. [default: by the tag, or else the content]"),
+    ] = None,
+    right_first: Annotated[
+        bool | None,
+        Option("--right-first/--left-first", help="[default: by the tag, or else a guess]"),
+    ] = None,
+    keep_indoor: Annotated[
+        bool, Option("--keep-indoor", help="Do without the outdoor classifier.")
+    ] = False,
+    outdoor_model: Annotated[
+        Path | None, Option(help="A folder with facebook/dinov2-small. [default: download it]")
+    ] = None,
+    far_over_near: Annotated[
+        float, Option(help="How many times as far the back of a scene is as its front.")
+    ] = Relative.far_over_near,
+    blur: Annotated[float, Option(help="Pixels at the far end.")] = Relative.blur_px,
+    airlight_percentile: Annotated[
+        float, Option(help="Below 100, a glint does not make the haze white.")
+    ] = Relative.airlight_percentile,
+    manifest: Annotated[
+        Path | None, Option(help="Rebuild this set from the same films, with its own settings.")
+    ] = None,
+) -> None:
+    """Turn 3D films into hazy and clear pairs, as LSFD is made."""
+    _check_preset(preset, "lsfd")
+    law = Relative(far_over_near, blur, airlight_percentile)
+
+    from unhaze.datasets.films.builder import FilmBuilder, Settings
+    from unhaze.io.packing import Packing
+    from unhaze.pipeline.batch import default_workers
+
+    builder = FilmBuilder(output, jobs or default_workers(), with_progress, say)
+    settings, layout = Settings(seed, law, keep_indoor), layout and Packing(layout).layout
+    if manifest is None:
+        samples = builder.choose(
+            films, settings, layout=layout, right_first=right_first, model=outdoor_model
+        )
+    elif (settings, layout, right_first) == (Settings(), None, None):
+        samples = builder.rebuild(films, manifest)
+    else:
+        raise InputError("--manifest brings its own seed, layouts and haze; give no others")
+    _conclude(samples, output, builder.failures)
+
+
+@app.command()
+def review(
+    folder: Annotated[Path, Argument(help="A set made by `unhaze dataset movies`.")],
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Keep or reject frames on a local page. The next build follows your decisions."""
+    from unhaze.web.review import review_server
+
+    with review_server(folder, port) as server:
+        print(server.url, flush=True)
+        say("press Ctrl-C when you are done, then build again")
+        # A text browser, which is all that a remote shell has, would block the server.
+        if browser and (
+            sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+        ):
+            typer.launch(server.url)
+        with suppress(KeyboardInterrupt):
+            server.serve_forever()
+
+
+def _check_preset(preset: str, own: str) -> None:
+    if preset != own:
+        raise InputError(f"this command's preset is {own}, not {preset!r}")
+
+
+def _conclude(samples: "list[Sample]", output: Path, failures: int) -> None:
+    from unhaze.datasets.manifest import MANIFEST
+
     splits = Counter(sample.split for sample in samples)
-    counts = ", ".join(f"{split} {count}" for split, count in splits.items())
-    say(f"foggy pairs: {counts}" + f"; {failures} frames failed" * bool(failures))
+    counts = ", ".join(f"{split} {count}" for split, count in splits.items()) or "none"
+    say(f"foggy pairs: {counts}" + f"; inputs that failed: {failures}" * bool(failures))
     print(typer.format_filename(output / MANIFEST))
     if failures:
         raise typer.Exit(1)

@@ -20,7 +20,7 @@ MapScale = Annotated[
 ]
 Linear = Annotated[bool, Option("--linear", help="Blend light, rather than sRGB values.")]
 Sky = Annotated[bool, Option(help="Look for sky. Indoors, a blank white wall may pass for one.")]
-Seed = Annotated[int, Option(help="Draws the preset's airlight.")]
+Seed = Annotated[int, Option(help="Draws whatever the preset leaves to chance.")]
 
 
 def chosen_rig(calib: Path | None, focal: float | None, baseline: float | None) -> Rig | None:

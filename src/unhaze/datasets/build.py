@@ -13,7 +13,6 @@ from unhaze.datasets.manifest import (
     MANIFEST,
     SETTINGS,
     VERSION,
-    File,
     Sample,
     read_samples,
     write_samples,
@@ -25,47 +24,48 @@ from unhaze.io.folders import list_files
 class Build:
     """Opening one checks that the folder is new, or holds the same build."""
 
-    def __init__(self, folder: Path, settings: dict[str, Any], scenes: Sequence[str]) -> None:
-        self.folder, self._scenes, self._progress = folder, scenes, folder / ".progress"
+    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        self.folder, self._progress = folder, folder / ".progress"
         self._claim(json.loads(json.dumps({"version": VERSION, **settings})))
-        self._earlier: dict[str, list[Sample]] = {}
+        self.earlier: dict[str, list[Sample]] = {}
         for path in [folder / MANIFEST, *self._progress.glob("*.jsonl")]:
             found = defaultdict(list)
             for sample in read_samples(path) if path.exists() else []:
                 found[sample.scene].append(sample)
-            self._earlier |= found
-        self.vanished = self._earlier.keys() - set(scenes)
-        if self._earlier and self.vanished == self._earlier.keys():
-            raise InputError(f"{folder}: holds a set made from other pictures; choose a new folder")
+            self.earlier |= found
         remove_leftovers(folder)
-        self._done: dict[str, list[Sample]] = {}
+        self.done: dict[str, list[Sample]] = {}
+
+    def expect(self, scenes: Sequence[str]) -> set[str]:
+        """The earlier scenes that are not among these. If that is all of them, it is a mistake."""
+        vanished = self.earlier.keys() - set(scenes)
+        if vanished and vanished == self.earlier.keys():
+            raise InputError(f"{self.folder}: holds a set of other pictures; choose a new folder")
+        return vanished
 
     def ensure(
-        self, scene: str, sources: dict[str, File], count: int, make: Callable[[], list[Sample]]
+        self,
+        scene: str,
+        is_current: Callable[[list[Sample]], bool],
+        make: Callable[[], list[Sample]],
     ) -> None:
-        """Call `make`, unless the scene's `count` samples are whole and their sources unchanged."""
-        samples = self._earlier.get(scene, [])
+        """Call `make`, unless the scene's earlier samples are current and their files whole."""
+        samples = self.earlier.get(scene, [])
         files = {file for sample in samples for file in sample.files.values()}
-        if not (
-            len(samples) == count
-            and samples[0].sources == sources
-            and all(file.is_whole(self.folder) for file in files)
-        ):
+        if not (samples and is_current(samples) and all(f.is_whole(self.folder) for f in files)):
             samples = make()
             name = hashlib.sha256(ascii(scene).encode()).hexdigest()
             write_samples(self._progress / f"{name}.jsonl", samples)
-        self._done[scene] = samples
+        self.done[scene] = samples
 
-    def finish(self) -> list[Sample]:
-        """Write the manifest, in an order that does not depend on which worker was first."""
-        samples = [sample for scene in self._scenes for sample in self._done.get(scene, [])]
-        if samples:
-            write_samples(self.folder / MANIFEST, samples)
-            shutil.rmtree(self._progress, ignore_errors=True)
-        elif not self._earlier:
-            # Nothing was made, so the next attempt is free to use other settings.
+    def finish(self, samples: Sequence[Sample]) -> None:
+        write_samples(self.folder / MANIFEST, samples)
+        shutil.rmtree(self._progress, ignore_errors=True)
+
+    def abandon(self) -> None:
+        """If nothing was ever made, the next attempt is free to use other settings."""
+        if list_files(self.folder) == [Path(SETTINGS)]:
             (self.folder / SETTINGS).unlink()
-        return samples
 
     def _claim(self, settings: dict[str, Any]) -> None:
         path = self.folder / SETTINGS

@@ -1,15 +1,14 @@
 """`manifest.jsonl`: a line a sample, saying what it was made from, how, and where it lies."""
 
 import hashlib
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from unhaze.core.errors import InputError
-from unhaze.io.atomic import replacing
 from unhaze.io.folders import list_files
+from unhaze.io.records import read_records, write_records
 
 VERSION = 1
 MANIFEST, SETTINGS = "manifest.jsonl", "unhaze-build.json"
@@ -36,10 +35,14 @@ class File:
 
 
 def file_hash(path: Path) -> str:
+    state = hashlib.sha256()
     try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                state.update(chunk)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    return state.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -86,22 +89,10 @@ def read_set(folder: Path, split: str | None = None) -> list[Sample]:
 
 
 def read_samples(path: Path) -> list[Sample]:
-    samples = []
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                samples += [_parse(line)] if line.strip() else []
-            except InputError as error:
-                raise InputError(f"{path}, line {number}: {error}") from error
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-                raise InputError(f"{path}, line {number}: is not a whole sample") from error
-    return samples
+    return read_records(path, VERSION, "sample", _parse)
 
 
-def _parse(line: str) -> Sample:
-    record = json.loads(line)
-    if record["version"] != VERSION:
-        raise InputError(f"version is {record['version']!r}, and this unhaze reads {VERSION}")
+def _parse(record: dict[str, Any]) -> Sample:
     for group in ("sources", "files"):
         record[group] = {role: File(**file) for role, file in record[group].items()}
     sample = Sample(*(record[field.name] for field in fields(Sample)))
@@ -112,5 +103,4 @@ def _parse(line: str) -> Sample:
 
 
 def write_samples(path: Path, samples: Iterable[Sample]) -> None:
-    with replacing(path) as temporary, temporary.open("w", newline="\n") as file:
-        file.writelines(json.dumps({"version": VERSION, **asdict(s)}) + "\n" for s in samples)
+    write_records(path, VERSION, map(asdict, samples))

@@ -2,28 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from unhaze.core.errors import InputError
-from unhaze.core.images import to_uint16
 from unhaze.core.parallel import in_order
 from unhaze.datasets.build import Build
+from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.layouts import Frame, find_frames
 from unhaze.datasets.manifest import File, Sample, sets_and_other_files
-from unhaze.fog.options import Weather, find_preset
-from unhaze.fog.scene import NOMINAL_MEDIAN_M, RENDERER_VERSION, Scene
-from unhaze.io.images import Output, Picture, read_picture, write_pictures
+from unhaze.fog.metric import NOMINAL_MEDIAN_M
+from unhaze.fog.options import BIDNET_AIRLIGHTS, Weather, draw
+from unhaze.fog.scene import RENDERER_VERSION
+from unhaze.io.images import Picture, read_picture
 from unhaze.io.rig import Rig
 from unhaze.pipeline.batch import Outcome, attempt
 from unhaze.pipeline.jobs import EYES
-
-_FINEST_DISPARITY_SCALE = 256
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Settings:
     map_scale: float | None = None
 
     def weather(self, frame: Frame, beta: float) -> Weather:
-        light = find_preset(self.preset).draw_airlight(self.seed, frame.name, beta)
+        light = draw(BIDNET_AIRLIGHTS, self.seed, frame.name, beta)
         return Weather(beta=beta, airlight=light, linear=self.linear)
 
 
@@ -49,7 +45,8 @@ class StereoBuilder:
         self.root, self.settings = root, settings
         self._claims = Counter(frame.name.casefold() for frame in self.frames)
         described = {"builder": "stereo", "renderer": RENDERER_VERSION, **asdict(settings)}
-        self.build = Build(output, described, [frame.name for frame in self.frames])
+        self.build = Build(output, described)
+        self._vanished = self.build.expect([frame.name for frame in self.frames])
 
     def summary(self) -> Iterator[str]:
         """What was found, and what must be guessed."""
@@ -64,7 +61,7 @@ class StereoBuilder:
             elif bare:
                 line += f"; uncalibrated, so put a median {NOMINAL_MEDIAN_M:g} m away: {len(bare)}"
             yield line
-        if vanished := self.build.vanished:
+        if vanished := self._vanished:
             yield f"{len(vanished)} pairs, such as {min(vanished)}, are gone and leave the manifest"
 
     def run(self, workers: int) -> Iterator[Outcome]:
@@ -74,6 +71,16 @@ class StereoBuilder:
             return attempt(partial(self._ensure, frame), self.root / frame.left, InputError)
 
         return in_order(work, self.frames, workers)
+
+    def finish(self) -> list[Sample]:
+        samples = [
+            sample for frame in self.frames for sample in self.build.done.get(frame.name, [])
+        ]
+        if not samples:
+            self.build.abandon()
+            raise InputError(f"{self.root}: none of its pairs could be fogged")
+        self.build.finish(samples)
+        return samples
 
     def _ensure(self, frame: Frame) -> list[str]:
         if frame.right is None:
@@ -86,7 +93,8 @@ class StereoBuilder:
         sources = {role: File.of(self.root, path) for role, path in paths.items() if path}
         notices: list[str] = []
         make = partial(self._make, frame, sources, notices)
-        self.build.ensure(frame.name, sources, len(self.settings.betas), make)
+        wanted = [sources] * len(self.settings.betas)
+        self.build.ensure(frame.name, lambda found: [s.sources for s in found] == wanted, make)
         return [f"{self.root / frame.left}: {notice}" for notice in notices]
 
     def _make(self, frame: Frame, sources: dict[str, File], notices: list[str]) -> list[Sample]:
@@ -100,28 +108,22 @@ class StereoBuilder:
         )
         scene = depth.scene(pictures, settings.rig or self._rig(frame, pictures[0]))
 
-        levels, encoding = _encode_disparity(scene)
-        planes = {"left_disparity": levels}
-        for eye, picture, filled in zip(EYES, pictures, scene.survey.filled, strict=True):
-            planes |= {f"{eye}_clear": picture.pixels, f"{eye}_filled": filled * np.uint8(255)}
-        shared = self._write(frame, planes, "", pictures)
+        clear = [picture.pixels for picture in pictures]
+        written = SceneFiles(self.build.folder, frame.name, clear, scene.survey, pictures)
 
         samples = []
         for beta in settings.betas:
             weather, tag = settings.weather(frame, beta), f"_beta_{beta!r}"
-            results, planes = scene.fog(weather), {}
-            for eye, result in zip(EYES, results, strict=True):
-                planes[f"{eye}_foggy"] = result.image
-                planes[f"{eye}_transmittance"] = to_uint16(result.transmission)
+            results = scene.fog(weather)
             parameters = {
                 "beta": beta,
                 "airlight": weather.airlight_rgb,
                 "linear": settings.linear,
                 "in_metres": scene.is_metric and frame.is_in_metres,
                 "rig": scene.rig and asdict(scene.rig),
-                "disparity": encoding,
+                "disparity": written.encoding,
             }
-            files = self._write(frame, planes, tag, pictures) | shared
+            files = written.add(results, tag)
             identity = frame.name + tag, frame.name, frame.split(self.root)
             samples.append(
                 Sample(*identity, settings.seed, RENDERER_VERSION, parameters, sources, files)
@@ -137,32 +139,3 @@ class StereoBuilder:
             return min(rigs, key=lambda rig: math.dist(rig.size_px or (0, 0), (width, height)))
         nominal = frame.nominal_rig
         return nominal and replace(nominal, focal_px=nominal.focal_px * width)
-
-    def _write(
-        self, frame: Frame, planes: dict[str, np.ndarray], tag: str, pictures: Sequence[Picture]
-    ) -> dict[str, File]:
-        """Under Foggy Cityscapes' names: `leftImg8bit_foggy/NAME_leftImg8bit_foggy_beta_B.png`."""
-        names, outputs = {}, []
-        for role, pixels in planes.items():
-            eye, kind = role.split("_")
-            folder = f"{eye}Img8bit_{kind}"
-            names[role] = Path(folder, f"{frame.name}_{folder}{tag}.png")
-            like = pictures[EYES.index(eye)] if kind in ("clear", "foggy") else None
-            outputs.append(Output(self.build.folder / names[role], pixels, like))
-        write_pictures(outputs)
-        return {role: File.of(self.build.folder, name) for role, name in names.items()}
-
-
-def _encode_disparity(scene: Scene) -> tuple[np.ndarray, dict[str, Any]]:
-    """16-bit levels, and how to read them: `level / scale + horizon_px`."""
-    nearness = scene.survey.nearness[0]
-    scale = min(_FINEST_DISPARITY_SCALE, 2 ** math.floor(math.log2(65535 / (nearness.max() + 1))))
-    encoding = {"scale": scale, "horizon_px": float(scene.survey.horizon_px) + 0.0}
-    return np.rint(nearness * scale).astype(np.uint16), encoding
-
-
-def read_disparity_px(folder: Path, sample: Sample) -> np.ndarray:
-    """The completed disparity of a sample's left view."""
-    encoding = sample.parameters["disparity"]
-    levels = read_picture(sample.path(folder, "left_disparity")).pixels[..., 0]
-    return levels / np.float32(encoding["scale"]) + np.float32(encoding["horizon_px"])

@@ -15,25 +15,30 @@ OPTICAL_DEPTH_AT_VISIBILITY = -math.log(0.05)
 DEFAULT_AMOUNT, DEFAULT_AIRLIGHT = 0.5, 0.85
 
 
+PRESETS = ("bidnet", "lsfd")
+BIDNET_BETAS, BIDNET_AIRLIGHTS = (0.005, 0.01, 0.02), (0.7, 1.0)
+LSFD_BETAS, LSFD_DENSITIES = (1.0, 2.5), 5
+
+
+def draw(span: tuple[float, float], *keys: object) -> float:
+    """Uniform in `span`, and the same for the same keys on any machine."""
+    digest = hashlib.sha256(ascii(keys).encode()).digest()
+    share = (int.from_bytes(digest[:6], "big") + 0.5) / 2**48
+    return round(span[0] + (span[1] - span[0]) * share, 9)
+
+
 @dataclass(frozen=True)
-class Preset:
-    betas: tuple[float, ...]
-    grey_airlights: tuple[float, float]
+class Relative:
+    """LSFD's law, under which depth runs from 0 to 1 and beta has no unit."""
 
-    def draw_airlight(self, *keys: object) -> float:
-        """Uniform in its range, and the same for the same keys on any machine."""
-        digest = hashlib.sha256(ascii(keys).encode()).digest()
-        low, high = self.grey_airlights
-        return round(low + (high - low) * (int.from_bytes(digest[:6], "big") + 0.5) / 2**48, 9)
+    far_over_near: float = 10.0
+    blur_px: float = 1.5  # the Gaussian's sigma at the far end
+    airlight_percentile: float = 100.0
 
-
-PRESETS = {"bidnet": Preset(betas=(0.005, 0.01, 0.02), grey_airlights=(0.7, 1.0))}
-
-
-def find_preset(name: str) -> Preset:
-    if name not in PRESETS:
-        raise InputError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
-    return PRESETS[name]
+    def __post_init__(self) -> None:
+        _check("the far to near ratio", self.far_over_near, 1, 1e6, "1 or more")
+        _check("blur", self.blur_px, 0, 100, "from 0 to 100 pixels")
+        _check("the airlight's percentile", self.airlight_percentile, 0, 100, "from 0 to 100")
 
 
 @dataclass(frozen=True)
@@ -45,46 +50,55 @@ class Weather:
     amount: float | None = None
     airlight: float | Sequence[float] | None = None
     linear: bool = False
+    relative: Relative | None = None
 
     def __post_init__(self) -> None:
         if [self.beta, self.visibility_m, self.amount].count(None) < 2:
             raise InputError("give only one of beta, visibility and amount")
-        _check("beta", self.beta, 0, 1e6, "0 or more, a metre")
+        _check("beta", self.beta, 0, 1e6, "0 or more")
         _check("visibility", self.visibility_m, 1e-6, math.inf, "above 0 metres")
         _check("amount", self.amount, 0, 1 - 1e-9, "from 0 to below 1")
-        if len(self.airlight_rgb) != 3:
+        if self.airlight is not None and len(self.airlight_rgb) != 3:
             raise InputError("airlight must be one grey level, or red, green and blue")
         for level in self.airlight_rgb:
             _check("airlight", level, 0, 1, "from 0 to 1")
 
     @property
     def airlight_rgb(self) -> tuple[float, ...]:
-        light = DEFAULT_AIRLIGHT if self.airlight is None else self.airlight
-        levels = tuple(np.ravel(light).tolist())
+        """Empty if it is left to the scene."""
+        levels = () if self.airlight is None else tuple(np.ravel(self.airlight).tolist())
         return levels * 3 if len(levels) == 1 else levels
 
     @property
-    def beta_per_m(self) -> float | None:
-        """None if the density is relative to the scene."""
+    def density(self) -> float | None:
+        """Beta, or None if an amount sets it."""
         return OPTICAL_DEPTH_AT_VISIBILITY / self.visibility_m if self.visibility_m else self.beta
 
     def check_scale(self, *, is_metric: bool) -> None:
-        if self.beta_per_m is not None and not is_metric:
+        if self.relative and self.visibility_m:
+            raise InputError("the lsfd preset has no metres; use beta or amount")
+        if self.density is not None and not (is_metric or self.relative):
             raise InputError(
                 "beta and visibility need metres: give a calibration or a depth, or use amount"
             )
 
-    def with_preset(self, name: str | None, *keys: object) -> "Weather":
-        """What is still unset comes from the preset: its middle density, and a drawn airlight."""
-        if name is None:
-            return self
-        preset = find_preset(name)
-        has_density = self.beta_per_m is not None or self.amount is not None
-        return replace(
-            self,
-            beta=self.beta if has_density else preset.betas[len(preset.betas) // 2],
-            airlight=preset.draw_airlight(*keys) if self.airlight is None else self.airlight,
-        )
+    def with_preset(self, name: str | None, blur_px: float | None, *keys: object) -> "Weather":
+        """What is still unset comes from the preset, drawn by `keys`."""
+        if name not in (None, *PRESETS):
+            raise InputError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+        if blur_px is not None and name != "lsfd":
+            raise InputError("only the lsfd preset blurs")
+        has_density = self.density is not None or self.amount is not None
+        if name == "lsfd":
+            law = Relative() if blur_px is None else Relative(blur_px=blur_px)
+            beta = self.beta if has_density else draw(LSFD_BETAS, *keys)
+            return replace(self, beta=beta, relative=law)
+        if name == "bidnet":
+            airlight = draw(BIDNET_AIRLIGHTS, *keys) if self.airlight is None else self.airlight
+            return replace(
+                self, beta=self.beta if has_density else BIDNET_BETAS[1], airlight=airlight
+            )
+        return self
 
 
 def _check(name: str, value: object, least: float, most: float, wanted: str) -> None:

@@ -14,7 +14,8 @@ class Fogged:
         transmission: H x W float32 in [0, 1], exactly as it was rendered.
         filled: H x W bool, True where the depth was filled in rather than measured.
         airlight: Red, green and blue in [0, 1]; the same for both views.
-        beta: The density, a metre. None if the scene's scale is unknown.
+        beta: The density, a metre, or for `lsfd` over the scene's whole depth. None if the
+            scene's scale is unknown.
         notices: Doubts about the input, a line each.
     """
 

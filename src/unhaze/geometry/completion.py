@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from unhaze.core.errors import UnhazeError
+from unhaze.geometry.contrib import ximgproc
 from unhaze.geometry.planes import find_donors, fit_planes
 from unhaze.geometry.scaling import reduced, resized
 
@@ -62,16 +62,11 @@ def surfaces(
 
 def _superpixels(lab: np.ndarray, width_px: int) -> np.ndarray:
     """SLIC labels, numbered from 0 with no gaps."""
-    if not hasattr(cv2, "ximgproc"):
-        raise UnhazeError(
-            "another OpenCV package has replaced the one with superpixels; run:"
-            " pip install --force-reinstall --no-deps opencv-contrib-python-headless"
-        )
     height, width = lab.shape[:2]
     # OpenCV crashes on a picture that is narrower than a segment.
     padding = [(0, max(0, 2 * width_px - side)) for side in (height, width)]
     padded = np.pad(cv2.GaussianBlur(lab, (3, 3), 0), [*padding, (0, 0)], mode="edge")
-    slic = cv2.ximgproc.createSuperpixelSLIC(padded, cv2.ximgproc.SLIC, width_px, COMPACTNESS)
+    slic = ximgproc().createSuperpixelSLIC(padded, ximgproc().SLIC, width_px, COMPACTNESS)
     slic.iterate(5)
     slic.enforceLabelConnectivity(25)
     labels = np.asarray(slic.getLabels(), np.intp)[:height, :width]

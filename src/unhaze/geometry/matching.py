@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.flow import LEAST_SIDE_PX, checked_flow, dense_flow
 from unhaze.geometry.reprojection import fill_from_behind
 from unhaze.geometry.sky import find_sky
 
@@ -46,17 +47,14 @@ def guess_horizon_px(farthest_px: float, nearest_px: float) -> float:
 
 def match_pair(left: np.ndarray, right: np.ndarray, *, may_swap: bool = True) -> MatchedPair | None:
     """Match two RGB uint8 views. None means that too little of them can be matched."""
-    if min(left.shape[:2]) < 32:
+    if min(left.shape[:2]) < LEAST_SIDE_PX:
         return None
-    flow, reliable = _checked_flow(left, right)
-    if reliable.mean() < LEAST_MATCHED_SHARE / 2:
+    flow = checked_flow(left, right)
+    if flow.reliable.mean() < LEAST_MATCHED_SHARE / 2:
         return None
-    row_shift_px = _row_shift(flow[..., 1], reliable)
+    row_shift_px = _row_shift(flow.row_error_px, flow.reliable)
     right = shift_rows(right, row_shift_px, cv2.INTER_CUBIC)
-    rough = -flow[..., 0][reliable]
-    # The ground is nearer than the horizon. If the pair says otherwise, its eyes are swapped.
-    rows = np.nonzero(reliable)[0]
-    swapped = rough.std() > 0.1 and bool(np.corrcoef(rows, rough)[0, 1] < -0.25)
+    rough, swapped = flow.disparity_px[flow.reliable], flow.looks_swapped
     if swapped and may_swap:
         left, right, rough = right, left, -rough
     low, high = np.percentile(rough, [0.2, 99.8])
@@ -83,23 +81,6 @@ def shift_rows(planes: np.ndarray, shift_px: np.ndarray, interpolation: int) -> 
     rows, columns = np.indices(shift_px.shape, np.float32)
     places = np.stack([columns, rows + shift_px], axis=-1)
     return cv2.remap(planes, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _flow(view: np.ndarray, other: np.ndarray) -> np.ndarray:
-    greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (view, other))
-    matcher = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    return matcher.calc(*greys, None)  # type: ignore[call-overload]
-
-
-def _checked_flow(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Flow from left to right, and where it is textured and agrees with the flow back."""
-    forward, backward = _flow(left, right), _flow(right, left)
-    rows, columns = np.indices(left.shape[:2], np.float32)
-    returned = cv2.remap(
-        backward, columns + forward[..., 0], rows + forward[..., 1], cv2.INTER_LINEAR
-    )
-    textured = cv2.blur(np.abs(cv2.Sobel(left[..., 1], cv2.CV_32F, 1, 0)), (7, 7)) > 8
-    return forward, textured & (np.linalg.norm(forward + returned, axis=2) < 0.7)
 
 
 def _row_shift(row_error_px: np.ndarray, reliable: np.ndarray) -> np.ndarray:
@@ -136,7 +117,7 @@ def _vetoed_by_flow(view: np.ndarray, other: np.ndarray, least_px: int, most_px:
     disparity = semi_global(view, other, least_px, most_px)
     # A false match on a blank surface would become a blob of thick fog. Flow is smooth there, so
     # it vetoes whatever lies far behind it.
-    by_flow = -_flow(view, other)[..., 0]
+    by_flow = -dense_flow(view, other)[..., 0]
     return np.where(disparity < by_flow - 2 - 0.25 * np.abs(by_flow), np.nan, disparity)
 
 

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+_PREVIEW_SIDE_PX = 640
+
 
 def reduced(image: np.ndarray, scale: float) -> np.ndarray:
     """`image` averaged down by `scale`. It is never enlarged."""
@@ -17,3 +19,18 @@ def resized(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         for new, old in zip(shape[:2], values.shape, strict=True)
     )
     return values.take(rows, 0).take(columns, 1)
+
+
+def signature(image: np.ndarray, side: int) -> np.ndarray:
+    """A thumbnail's detail as a unit vector, whose dot products tell copies of an RGB picture."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    small = cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA)
+    # Broad shading is left out, since all skies share it.
+    detail = (small - cv2.GaussianBlur(small, (0, 0), 2)).ravel()
+    return detail / (np.linalg.norm(detail) + 1)
+
+
+def preview_jpeg(image: np.ndarray) -> bytes:
+    """An RGB uint8 picture, small enough for a page of many."""
+    small = reduced(image, _PREVIEW_SIDE_PX / max(image.shape))
+    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()

@@ -43,7 +43,7 @@ def find_sky(
             sums = [np.bincount(labels.ravel(), plane.ravel()) for plane in (red, green, blue)]
             means = np.stack(sums, 1) / np.maximum(areas, 1)[:, None]
             unlike = np.abs(means[:, None] - means[is_sky]).max(2).min(1)
-            is_sky |= candidates & ~walls & (unlike < 40) & (areas > 0.0002 * labels.size)
+            is_sky |= candidates & ~walls & (unlike < 40) & (areas > 0.002 * labels.size)
 
     # Grow up to the skyline, and into the gaps between leaves, wherever the colour is the sky's.
     core, reach = is_sky[labels], ((0, 0), height / 60)

@@ -9,6 +9,8 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.geometry.completion import segment_width_px, surfaces
 from unhaze.geometry.consistency import faint_detail_agrees, photo_consistent, rightly_unseen
+from unhaze.geometry.fgi import enlarge_guided
+from unhaze.geometry.flow import Flow
 from unhaze.geometry.matching import (
     LEAST_PARALLAX_PX,
     MATCHING_SIDE_PX,
@@ -27,6 +29,7 @@ from unhaze.io.rig import Rig
 SPARSE_SHARE = 0.4
 MOST_OFF_PLANE_M = 50.0
 INDOOR_FAR_OVER_NEAR = 5.0
+NO_PARALLAX = "the views have too little parallax or texture to match; give their depth"
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ def survey_pair(views: Sequence[np.ndarray], rig: Rig | None, *, has_sky: bool) 
     """Match a pair that has no map."""
     pair = _match(views)
     if pair is None or not (pair.has_relief or rig or abs(pair.farthest_px) >= 1):
-        raise InputError("the views have too little parallax or texture to match; give their depth")
+        raise InputError(NO_PARALLAX)
     shape, sky = views[0].shape[:2], _matched_sky(pair) & has_sky
     scale = shape[1] / pair.views.shape[2]
     if rig:
@@ -119,6 +122,35 @@ def survey_pair(views: Sequence[np.ndarray], rig: Rig | None, *, has_sky: bool) 
     for maps, stored in ((survey.nearness, np.float32), (survey.filled, np.uint8)):
         maps[1] = shift_rows(maps[1].view(stored), -shift_px, cv2.INTER_NEAREST).view(maps[1].dtype)
     return survey
+
+
+def survey_flow(views: Sequence[np.ndarray], flow: Flow, *, has_sky: bool = True) -> Survey:
+    """Enlarge a pair's reduced flow. The sky is put just behind the farthest match."""
+    shape, small_px = views[0].shape[:2], flow.disparity_px
+    sky, scale = flow_sky(flow) & has_sky, shape[1] / small_px.shape[1]
+    known = (flow.round_trip_px < 1) & ~sky
+    far_px, near_px = disparity_span(small_px, known)
+    horizon_px = far_px - 0.05 * (near_px - far_px)
+    small_px = np.where(sky, np.float32(horizon_px), small_px)
+    disparity_px = enlarge_guided(small_px * scale, known | sky, views[0])
+    # What is neither sky nor in front of the farthest match was smoothed between the two.
+    nearness = disparity_px - np.float32(horizon_px * scale)
+    nearness[nearness < 0.5 * (far_px - horizon_px) * scale] = 0
+    left = Survey([nearness], [resized(~known, shape)], horizon_px * scale, flow.looks_swapped)
+    return _with_right_view(left, views[1])
+
+
+def flow_sky(flow: Flow) -> np.ndarray:
+    (left, right), (far_px, _) = flow.views, disparity_span(flow.disparity_px, flow.reliable)
+    trusted = faint_detail_agrees(left, right, flow.disparity_px)
+    return find_sky(left, flow.disparity_px - far_px, trusted)
+
+
+def disparity_span(disparity_px: np.ndarray, known: np.ndarray) -> tuple[float, float]:
+    """The 1st and 99th percentiles, kept half a pixel apart."""
+    values = disparity_px[known] if known.any() else disparity_px
+    far_px, near_px = np.percentile(values.ravel()[:: 1 + values.size // 200_000], [1, 99]).tolist()
+    return far_px, max(near_px, far_px + 0.5)
 
 
 def _indoor_horizon_px(farthest_px: float, nearest_px: float) -> float:

@@ -34,6 +34,7 @@ def add_fog(  # type: ignore[misc]
     sky: bool = True,
     preset: str | None = None,
     seed: int = 0,
+    blur_px: float | None = None,
 ) -> Fogged | tuple[Fogged, Fogged]:
     """Put fog into an image, or into a pair, which gives a left and a right result.
 
@@ -52,14 +53,19 @@ def add_fog(  # type: ignore[misc]
         exact: The map is ground truth, so neither check nor filter it.
         sky: Look for sky. Turn it off indoors, where a blank white wall may pass for one.
         preset: "bidnet" makes the default a beta of 0.01, and an airlight drawn from `seed`.
+            "lsfd" takes depth from 0 to 1; the default is a beta from 1 to 2.5, drawn from `seed`,
+            and the image's brightest red, green and blue as the airlight.
+        blur_px: For "lsfd", the blur at the far end. The default is 1.5.
 
     Raises:
         InputError: An array or an option cannot be used. The message says why.
     """
     # Imported here because it loads OpenCV and Numba, which `import unhaze` should not wait for.
-    from unhaze.fog.scene import Depth, Scene
+    from unhaze.fog.depth import Depth, make_scene
 
-    weather = Weather(beta, visibility_m, amount, airlight, linear).with_preset(preset, seed)
+    weather = Weather(beta, visibility_m, amount, airlight, linear).with_preset(
+        preset, blur_px, seed
+    )
     if rig is not None and not isinstance(rig, Rig):
         raise InputError("rig: expected an unhaze.Rig, such as unhaze.Rig.load(path)")
     weather.check_scale(is_metric=rig is not None or depth_m is not None)
@@ -68,7 +74,7 @@ def add_fog(  # type: ignore[misc]
         check_image(view, name)
     check_same_size(image, images[-1], "image and right image")
     maps = _as_map(disparity_px, image, "disparity_px"), _as_map(depth_m, image, "depth_m")
-    results = Scene(images, Depth(*maps, rig, exact, sky)).fog(weather)
+    results = make_scene(images, Depth(*maps, rig, exact, sky), weather.relative).fog(weather)
     return results[0] if right_image is None else (results[0], results[1])
 
 

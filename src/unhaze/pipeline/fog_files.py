@@ -6,8 +6,9 @@ from pathlib import Path
 
 from unhaze.core.errors import InputError, naming
 from unhaze.core.images import check_same_size
-from unhaze.fog.options import Weather
-from unhaze.fog.scene import Depth, Scene
+from unhaze.fog.depth import Depth, make_scene
+from unhaze.fog.options import Relative, Weather
+from unhaze.fog.scene import Scene
 from unhaze.io.folders import find_maps, list_files
 from unhaze.io.images import Picture, read_picture
 from unhaze.io.maps import read_depth, read_disparity
@@ -31,7 +32,9 @@ class DepthFile:
         if self.scale is not None and not 0 < abs(self.scale) < 1e30:
             raise InputError(f"the map's scale must be a number other than 0, not {self.scale}")
 
-    def scene(self, pictures: Sequence[Picture], rig: Rig | None) -> Scene:
+    def scene(
+        self, pictures: Sequence[Picture], rig: Rig | None, law: Relative | None = None
+    ) -> Scene:
         left, names = pictures[0], [str(picture.path) for picture in pictures]
         check_same_size(left.pixels, pictures[-1].pixels, " and ".join(names))
         disparity_px = depth_m = None
@@ -43,7 +46,7 @@ class DepthFile:
             depth_m = read_depth(self.path, left, scale=self.scale)
         with naming(*names):
             depth = Depth(disparity_px, depth_m, rig, self.exact, self.has_sky)
-            return Scene([picture.pixels for picture in pictures], depth)
+            return make_scene([picture.pixels for picture in pictures], depth, law)
 
 
 def fog_files(
@@ -57,7 +60,8 @@ def fog_files(
         if depth.path and job not in paths:
             raise InputError(f"{job[0].source}: has no map of the same name in {depth.path}")
         pictures = [read_picture(view.source) for view in job]
-        results = replace(depth, path=paths.get(job)).scene(pictures, rig).fog(weather_of[job])
+        scene = replace(depth, path=paths.get(job)).scene(pictures, rig, weather_of[job].relative)
+        results = scene.fog(weather_of[job])
         images = [result.image for result in results]
         notices = write_job(job, pictures, images, lambda eye: results[eye].transmission)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]

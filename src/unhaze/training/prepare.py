@@ -10,8 +10,9 @@ import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
+from unhaze.datasets.files import read_disparity_px
 from unhaze.datasets.manifest import HELD_OUT_SPLITS, Sample, read_set, sets_and_other_files
-from unhaze.datasets.stereo import read_disparity_px
+from unhaze.datasets.screening import looks_hazy
 from unhaze.geometry.invented import invent_nearness
 from unhaze.geometry.matching import MATCHING_SIDE_PX, match_pair
 from unhaze.geometry.reprojection import fill_from_behind, reproject
@@ -24,9 +25,6 @@ from unhaze.training.corpus import Scene, UnitRig
 from unhaze.training.recipe import RunFolder
 
 LEAST_SIDE_PX = 64
-# A photograph with a pale dark channel and no true blacks has haze of its own, or looks it.
-# As "clear" truth, it would teach the network to leave real haze in.
-PALE_DARK_CHANNEL, PALE_BLACK = 0.27, 0.12
 
 
 @dataclass(frozen=True)
@@ -98,7 +96,8 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
         disparity, rig = _stored_geometry(*source.built)
     elif len(views) == 2 and (pair := match_pair(*views)) and pair.has_relief:
         views, disparity = list(pair.views), pair.dense_px() / views[0].shape[1]
-    elif _has_haze(views[0]):
+    elif looks_hazy(views[0], find_sky(views[0])):
+        # As "clear" truth, it would teach the network to leave real haze in.
         raise InputError(f"{source.paths[0]}: looks hazy already")
     else:
         rng = np.random.default_rng(zlib.crc32(source.name.encode(errors="replace")))
@@ -123,12 +122,3 @@ def _stored_geometry(folder: Path, sample: Sample) -> tuple[np.ndarray, UnitRig 
     return np.stack([left_px, np.where(np.isnan(right_px), left_px, right_px)]) / width, rig and (
         UnitRig(rig["focal_px"] / width, rig["baseline_m"], rig["offset_px"] / width)
     )
-
-
-def _has_haze(image: np.ndarray) -> bool:
-    side = max(image.shape) // 25
-    dark_channel = cv2.erode(image.min(2), np.ones((side, side), np.uint8))[~find_sky(image)]
-    if dark_channel.size == 0:
-        return True
-    black, typical = np.percentile(dark_channel, [5, 60]) / 255
-    return bool(black > PALE_BLACK and typical > PALE_DARK_CHANNEL)

@@ -52,11 +52,11 @@ def _conjugate_gradients(
                 i
             ]
         before, progress = progress, 1e-30
-        for back in range(row, end):
-            i = end + row - one - back
-            later = down[i + row] * eased[i + row] + across[i + one] * last
-            eased[i] = last = eased[i] + later * pivots[i]
-            progress += last * residual[i]
+        for i in range(row, end):
+            j = end + row - one - i
+            later = down[j + row] * eased[j + row] + across[j + one] * last
+            eased[j] = last = eased[j] + later * pivots[j]
+            progress += last * residual[j]
         for i in range(row, end):
             direction[i] = eased[i] + progress / before * direction[i]
         curvature = 1e-30

@@ -1,0 +1,1 @@
+"""LSFD: a haze data set from 3D films and stereo photographs."""

@@ -1,0 +1,158 @@
+"""Building a set from films: choosing its frames afresh, or taking them from a manifest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
+
+from unhaze.core.errors import InputError
+from unhaze.core.parallel import in_order
+from unhaze.datasets.build import Build
+from unhaze.datasets.films.candidates import read_decisions, write_candidates
+from unhaze.datasets.films.outdoor import OutdoorClassifier
+from unhaze.datasets.films.rendering import Order
+from unhaze.datasets.films.selection import Progress, Selector, without_repeats
+from unhaze.datasets.films.sources import Source, find_sources
+from unhaze.datasets.films.split import held_out_shots
+from unhaze.datasets.manifest import Sample, file_hash, read_samples
+from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
+from unhaze.fog.scene import RENDERER_VERSION
+from unhaze.io.records import MALFORMED
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    law: Relative = Relative()  # noqa: RUF009
+    keep_indoor: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    order: Order
+    split: str
+
+
+class FilmBuilder:
+    def __init__(
+        self, output: Path, workers: int, progress: Progress, report: Callable[[str], None]
+    ) -> None:
+        self.output, self.failures = output, 0
+        self._workers, self._progress, self._report = workers, progress, report
+
+    def choose(
+        self, paths: Sequence[Path], settings: Settings, *, layout: str | None,
+        right_first: bool | None, model: Path | None,
+    ) -> list[Sample]:  # fmt: skip
+        """Cut and screen the films, and render what screening or the reviewer keeps."""
+        described = {"builder": "movies", "renderer": RENDERER_VERSION, **asdict(settings)}
+        build, decisions = Build(self.output, described), read_decisions(self.output)
+        classifier = cache(lambda: None if settings.keep_indoor else OutdoorClassifier(model))
+        selector = Selector(self.output, settings.law, classifier)
+        found = []
+        for source in self._sources(paths):
+            try:
+                found += selector.picks(source, layout, right_first, self._progress, self._report)
+            except InputError as error:
+                self._fail(str(error))
+        if not found:
+            build.abandon()
+            raise InputError("there are no stereo frames to choose from")
+        if vanished := build.expect([pick.candidate.id for pick in found]):
+            self._report(f"frames whose film was not read, and that leave the set: {len(vanished)}")
+
+        picks = list(without_repeats(list(self._each(selector.judge, found, "Screening"))))
+        write_candidates(self.output, (pick.candidate for pick in picks))
+        kept = [pick for pick in picks if pick.candidate.is_kept(decisions)]
+        dropped = [pick.candidate for pick in picks if not pick.candidate.is_kept(decisions)]
+        causes = Counter("by review" if c.id in decisions else c.reasons[0] for c in dropped)
+        counts = "".join(f"; {cause} {count}" for cause, count in causes.most_common())
+        self._report(f"frames kept: {len(kept)} of {len(picks)}{counts}")
+
+        frames = [(pick.source.film, pick.candidate.shot) for pick in kept]
+        held_out, jobs = held_out_shots(frames, settings.seed), []
+        for pick in kept:
+            scene, shot = pick.candidate.id, pick.candidate.shot
+            betas = [draw(LSFD_BETAS, settings.seed, scene, n) for n in range(LSFD_DENSITIES)]
+            order = Order(scene, shot, pick.place, settings.law, betas, settings.seed)
+            jobs.append(Job(pick.source, order, "test" if shot in held_out else "train"))
+        return self._render(build, jobs, [candidate.id for candidate in dropped])
+
+    def rebuild(self, paths: Sequence[Path], manifest: Path) -> list[Sample]:
+        """Render exactly what a manifest lists, from films of the same content."""
+        scenes = defaultdict(list)
+        for sample in (wanted := read_samples(manifest)):
+            scenes[sample.scene].append(sample)
+        try:
+            orders = [Order.of(samples) for samples in scenes.values()]
+        except MALFORMED as error:
+            raise InputError(f"{manifest}: is not the manifest of a set made from films") from error
+        sources, jobs = {source.key: source for source in self._sources(paths)}, []
+        for order in orders:
+            first = scenes[order.scene][0]
+            if (key := order.scene.split("/")[0]) not in sources:
+                names = " and ".join(file.path for file in first.sources.values())
+                raise InputError(f"{manifest}: needs {names}, and no film given has that content")
+            jobs.append(Job(sources[key], order, first.split))
+
+        described = {"builder": "movies", "renderer": RENDERER_VERSION}
+        build = Build(self.output, described | {"manifest": file_hash(manifest)})
+        samples, expected = self._render(build, jobs, []), {s.id: s.files for s in wanted}
+        if unequal := sum(sample.files != expected.get(sample.id) for sample in samples):
+            self._report(
+                f"samples whose bytes differ, as other library versions can cause: {unequal}"
+            )
+        return samples
+
+    def _sources(self, paths: Sequence[Path]) -> list[Source]:
+        """A film that is given twice, under any name, counts once."""
+        sources: dict[str, Source] = {}
+        found = list(find_sources(paths, self._fail))
+        for key, source in self._each(lambda source: (source.key, source), found, "Reading"):
+            sources.setdefault(key, source)
+        return list(sources.values())
+
+    def _render(self, build: Build, jobs: Sequence[Job], dropped: Sequence[str]) -> list[Sample]:
+        def ensure(job: Job) -> list[Sample]:
+            make = partial(job.order.render, job.source, self.output)
+            build.ensure(job.order.scene, lambda found: Order.of(found) == job.order, make)
+            done = build.done[job.order.scene]
+            return [replace(s, split=job.split, sources=job.source.files) for s in done]
+
+        samples = [sample for done in self._each(ensure, jobs, "Rendering") for sample in done]
+        # A loader that lists the folders must not find what the reviewer has since rejected.
+        for sample in (sample for scene in dropped for sample in build.earlier.get(scene, [])):
+            for file in sample.files.values():
+                (self.output / file.path).unlink(missing_ok=True)
+        build.finish(samples)
+        return samples
+
+    def _each(
+        self, work: Callable[[Item], Done], items: Sequence[Item], label: str
+    ) -> Iterator[Done]:
+        """In order, and without the items whose input is bad."""
+
+        def attempt(item: Item) -> Done | InputError:
+            try:
+                return work(item)
+            except InputError as error:
+                return error
+
+        outcomes: Iterable = self._progress(
+            in_order(attempt, items, self._workers), label, len(items)
+        )
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                self._fail(str(outcome))
+            else:
+                yield outcome
+
+    def _fail(self, message: str) -> None:
+        self.failures += 1
+        self._report(message)

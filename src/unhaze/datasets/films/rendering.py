@@ -1,0 +1,85 @@
+"""Rendering one frame of a film, from an order that its manifest lines repeat in full."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unhaze.core.errors import InputError
+from unhaze.datasets.files import SceneFiles
+from unhaze.datasets.films.candidates import check_id
+from unhaze.datasets.films.sources import Source
+from unhaze.datasets.manifest import Sample
+from unhaze.fog.options import Relative, Weather
+from unhaze.fog.relative import relative_scene
+from unhaze.fog.scene import RENDERER_VERSION
+from unhaze.geometry.flow import Flow, reduced_flow
+from unhaze.geometry.survey import survey_flow
+from unhaze.io.packing import Packing
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a pair lies in its source."""
+
+    packing: Packing | None
+    pts: int
+    box: list[int]  # top, bottom, left and right, inside the bars
+
+    def crop(self, eyes: Sequence[np.ndarray]) -> list[np.ndarray]:
+        top, bottom, left, right = self.box
+        return [np.ascontiguousarray(eye[top:bottom, left:right]) for eye in eyes]
+
+
+@dataclass(frozen=True)
+class Order:
+    scene: str
+    shot: str
+    place: Place
+    law: Relative
+    betas: list[float]
+    seed: int
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> "Order":
+        """From the manifest lines of one scene."""
+        first, stored = samples[0], samples[0].parameters
+        check_id(first.scene)
+        packing, (top, bottom, left, right) = stored["place"]["packing"], stored["place"]["box"]
+        box = [int(top), int(bottom), int(left), int(right)]
+        place = Place(packing and Packing(**packing), int(stored["place"]["pts"]), box)
+        law = Relative(*(stored[field.name] for field in fields(Relative)))
+        betas = [float(sample.parameters["beta"]) for sample in samples]
+        return cls(first.scene, stored["shot"], place, law, betas, first.seed)
+
+    def render(self, source: Source, folder: Path) -> list[Sample]:
+        """The split is left for the caller to fill in."""
+        eyes = self.place.crop(source.eyes(self.place.packing, self.place.pts))
+        scene = relative_scene(eyes, survey_flow(eyes, flow_of(eyes, source)), self.law)
+        written = SceneFiles(folder, self.scene, eyes, scene.survey)
+        samples = []
+        for number, beta in enumerate(self.betas):
+            parameters: dict[str, Any] = {
+                "beta": beta,
+                "airlight": scene.airlight,
+                "linear": False,
+                "in_metres": False,
+                "rig": None,
+                "disparity": written.encoding,
+                **asdict(self.law),
+                "shot": self.shot,
+                "place": asdict(self.place),
+            }
+            files = written.add(scene.fog(Weather(beta=beta)), f"_{number}")
+            identity = f"{self.scene}_{number}", self.scene, "", self.seed, RENDERER_VERSION
+            samples.append(Sample(*identity, parameters, source.files, files))
+        return samples
+
+
+def flow_of(eyes: Sequence[np.ndarray], source: Source) -> Flow:
+    flow = reduced_flow(eyes) if eyes[0].size else None
+    if flow is None:
+        raise InputError(f"{source.paths[0]}: is too small or too narrow to match")
+    return flow

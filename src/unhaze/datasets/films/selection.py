@@ -1,0 +1,161 @@
+"""From films to judged frames. Each step's result is kept, so that a rerun only reads it back."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from unhaze.datasets.films.candidates import PREVIEWS, VERSION, Candidate, preview_path
+from unhaze.datasets.films.outdoor import OutdoorClassifier
+from unhaze.datasets.films.rendering import Place, flow_of
+from unhaze.datasets.films.shots import Scan, Shot
+from unhaze.datasets.films.sources import Source
+from unhaze.datasets.screening import faults_of
+from unhaze.fog.options import LSFD_BETAS, Relative, Weather
+from unhaze.fog.relative import relative_scene
+from unhaze.geometry.scaling import preview_jpeg, signature
+from unhaze.geometry.survey import survey_flow
+from unhaze.io.atomic import replacing
+from unhaze.io.packing import Packing, inside_bars
+from unhaze.io.records import read_records, write_records
+from unhaze.io.video import open_video
+
+_SIGNATURE_SIDE, _SAME_VIEW = 16, 0.9
+
+# Wraps items, given a label and their number.
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Pick:
+    source: Source
+    place: Place
+    candidate: Candidate
+    signature: Sequence[float] = ()
+
+
+class Selector:
+    def __init__(
+        self, folder: Path, law: Relative, make_classifier: Callable[[], OutdoorClassifier | None]
+    ) -> None:
+        self._folder, self._law = folder, law
+        self._make_classifier, self._lock = make_classifier, threading.Lock()
+
+    def picks(
+        self, source: Source, layout: str | None, right_first: bool | None, progress: Progress,
+        report: Callable[[str], None],
+    ) -> list[Pick]:  # fmt: skip
+        """The frames to judge. Their bars are not found yet."""
+
+        def probe() -> dict[str, Any]:
+            packing, told = source.find_packing(layout, right_first)
+            return {"packing": packing and asdict(packing), "told": told}
+
+        probed = self._remembered(f"{source.key}/packing-{layout}-{right_first}", probe)
+        packing = probed["packing"] and Packing(**probed["packing"])
+        if packing:
+            report(f"{source.paths[0]}: {probed['told']}")
+        cut = self._remembered(f"{source.key}/shots", lambda: _cut(source, progress))
+        return [
+            Pick(
+                source,
+                Place(packing, pts, []),
+                Candidate(
+                    f"{source.key}/{frame:06d}",
+                    source.name,
+                    f"{source.key}/{number}",
+                    [shot.start, shot.end],
+                    round(pts * cut["seconds_a_tick"], 3),
+                    [],
+                ),
+            )
+            for number, shot in enumerate(Shot(**shot) for shot in cut["shots"])
+            for frame, pts in shot.picks
+        ]
+
+    def judge(self, pick: Pick) -> Pick:
+        def is_current(found: dict[str, Any]) -> bool:
+            paths = (preview_path(self._folder, pick.candidate.id, kind) for kind in PREVIEWS)
+            return found["packing"] == str(pick.place.packing) and all(map(Path.exists, paths))
+
+        found = self._remembered(pick.candidate.id, lambda: self._look_at(pick), is_current)
+        candidate = replace(pick.candidate, reasons=found["reasons"])
+        return Pick(
+            pick.source, replace(pick.place, box=found["box"]), candidate, found["signature"]
+        )
+
+    def _look_at(self, pick: Pick) -> dict[str, Any]:
+        eyes = pick.source.eyes(pick.place.packing, pick.place.pts)
+        place = replace(pick.place, box=inside_bars(eyes))
+        flow = flow_of(place.crop(eyes), pick.source)
+        reasons = list(faults_of(flow, self._is_outdoor))
+
+        scene = relative_scene(flow.views, survey_flow(flow.views, flow), self._law)
+        hazy, _ = scene.fog(Weather(beta=sum(LSFD_BETAS) / 2))
+        nearness = np.asarray(255 * (1 - np.sqrt(scene.distances[0])), np.uint8)
+        depth = cv2.applyColorMap(nearness, cv2.COLORMAP_INFERNO)[..., ::-1]
+        for kind, image in zip(PREVIEWS, (flow.views[0], depth, hazy.image), strict=True):
+            with replacing(preview_path(self._folder, pick.candidate.id, kind)) as temporary:
+                temporary.write_bytes(preview_jpeg(image))
+        found = signature(flow.views[0], _SIGNATURE_SIDE).astype(float).round(4).tolist()
+        return {
+            "packing": str(place.packing),
+            "box": place.box,
+            "reasons": reasons,
+            "signature": found,
+        }
+
+    def _is_outdoor(self, image: np.ndarray) -> bool:
+        # One at a time, since the classifier already uses every core.
+        with self._lock:
+            classifier = self._make_classifier()
+            return classifier is None or classifier.is_outdoor(image)
+
+    def _remembered(
+        self,
+        name: str,
+        work: Callable[[], dict[str, Any]],
+        is_current: Callable[[dict[str, Any]], bool] = bool,
+    ) -> dict[str, Any]:
+        path = self._folder / ".work" / f"{name}.json"
+        if not (
+            path.exists() and any(map(is_current, read_records(path, VERSION, "record", dict)))
+        ):
+            write_records(path, VERSION, [work()])
+        return read_records(path, VERSION, "record", dict)[0]
+
+
+def _cut(source: Source, progress: Progress) -> dict[str, Any]:
+    if not source.is_video:
+        return {"seconds_a_tick": 0, "shots": [asdict(Shot(0, 1, [(0, 0)]))]}
+    scan = Scan()
+    with open_video(source.paths[0]) as video:
+        seconds = _whole_seconds(scan.read(video), video.seconds_a_tick, int(video.duration_s))
+        for _ in progress(seconds, "Seconds scanned", int(video.duration_s)):
+            pass
+    return {"seconds_a_tick": video.seconds_a_tick, "shots": list(map(asdict, scan.shots()))}
+
+
+def _whole_seconds(stamps: Iterator[int], seconds_a_tick: float, most: int) -> Iterator[None]:
+    start, told = next(stamps, 0), 0
+    for stamp in stamps:
+        while told < min((stamp - start) * seconds_a_tick, most):
+            told += 1
+            yield
+
+
+def without_repeats(picks: Sequence[Pick]) -> Iterator[Pick]:
+    """Of frames that are fit but look the same, the first stays."""
+    kept, count = np.zeros((len(picks), _SIGNATURE_SIDE**2), np.float32), 0
+    for pick in picks:
+        if pick.candidate.reasons:
+            yield pick
+        elif (kept[:count] @ np.array(pick.signature, np.float32) > _SAME_VIEW).any():
+            yield replace(pick, candidate=replace(pick.candidate, reasons=["duplicate"]))
+        else:
+            kept[count], count = pick.signature, count + 1
+            yield pick

@@ -1,0 +1,129 @@
+"""Reading video, through FFmpeg."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from unhaze.core.errors import InputError
+from unhaze.core.images import check_pixel_count
+
+CONVERT_ADVICE = "convert it to side-by-side with a tool that decodes both views"
+ANAGLYPH_ADVICE = "its eyes cannot be separated in colour, so get a side-by-side copy"
+# FFmpeg's AVStereo3DType, and AVColorTransferCharacteristic for PQ and HLG.
+_FLAT, _SIDE_BY_SIDE, _TOP_BOTTOM, _UNSPECIFIED = 0, 1, 2, 8
+_HDR_CURVES, _UNSPECIFIED_MATRIX = (16, 18), 2
+_MULTILAYER = 1 << 21
+
+
+@dataclass(frozen=True)
+class StereoTag:
+    direction: str  # sbs or tb
+    right_first: bool
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator["Video"]:
+    try:
+        # An open file, because FFmpeg would read a name as a URL or a pattern; and no protocol, so
+        # that a playlist posing as a film fetches nothing.
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", options={"protocol_whitelist": ""}) as source,
+        ):
+            yield Video(path, source)
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: is damaged, or is not a video ({error.strerror})") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+class Video:
+    def __init__(self, path: Path, source: av.container.InputContainer) -> None:
+        self.path, self._source, self._reformatter = path, source, VideoReformatter()
+        stream = source.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise InputError(f"{path}: holds no video that can be decoded")
+        check_pixel_count(stream.width, stream.height, str(path))
+        stream.thread_type = "AUTO"
+        self._stream = stream
+        self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self.seconds_a_tick = float(stream.time_base or 0)
+        self.duration_s = (source.duration or 0) / av.time_base
+
+    def stereo_tag(self) -> StereoTag | None:
+        """Raise InputError for a film whose two views cannot be had by splitting its frames."""
+        frame, stream = self.frame_near(0), self._stream
+        mode = stream.metadata.get("stereo_mode", "")
+        side_data = frame.side_data.get("STEREO3D")
+        kind, flags = struct.unpack_from("=2i", bytes(side_data)) if side_data else (_FLAT, 0)
+        if frame.color_trc in _HDR_CURVES:
+            raise InputError(f"{self.path}: is HDR; tone-map it to SDR first")
+        if mode.startswith("anaglyph"):
+            raise InputError(f"{self.path}: is an anaglyph; {ANAGLYPH_ADVICE}")
+        is_mvc = mode.startswith("block") or stream.profile in ("Stereo High", "Multiview High")
+        if is_mvc or stream.disposition & _MULTILAYER:
+            name = "MVC" if is_mvc else "MV-HEVC"
+            raise InputError(f"{self.path}: is {name}, of which one eye decodes; {CONVERT_ADVICE}")
+        if kind in (_SIDE_BY_SIDE, _TOP_BOTTOM):
+            return StereoTag("sbs" if kind == _SIDE_BY_SIDE else "tb", bool(flags & 1))
+        if kind not in (_FLAT, _UNSPECIFIED):
+            raise InputError(f"{self.path}: has interleaved eyes; {CONVERT_ADVICE}")
+        return None
+
+    def frames(self) -> Iterator[av.VideoFrame]:
+        """From where the file stands. A damaged packet is passed over, as a player would."""
+        for packet in self._source.demux(self._stream):
+            try:
+                decoded = packet.decode()
+            except av.InvalidDataError:
+                continue
+            for frame in decoded:
+                assert isinstance(frame, av.VideoFrame)
+                if frame.pts is None:
+                    raise InputError(f"{self.path}: has no timestamps; remux it to MKV or MP4")
+                yield frame
+
+    def frame_near(self, share: float) -> av.VideoFrame:
+        """A key frame about `share` of the way through."""
+        start = self._stream.start_time or 0
+        for seconds in (share * self.duration_s, 0):
+            self._source.seek(start + int(seconds / self.seconds_a_tick), stream=self._stream)
+            for frame in self.frames():
+                return frame
+        raise InputError(f"{self.path}: holds no video that can be decoded")
+
+    def frame_at(self, pts: int) -> av.VideoFrame:
+        # Some containers land after the frame that was asked for, or off a key frame.
+        for lead_s in (0, 2, 20, 2 * self.duration_s + 60):
+            target = max(pts - int(lead_s / self.seconds_a_tick), min(pts, 0))
+            self._source.seek(target, stream=self._stream)
+            for frame in self.frames():
+                if frame.pts == pts:
+                    return frame
+                # AVI stamps frames in the order of decoding, so one a little later proves nothing.
+                if ((frame.pts or 0) - pts) * self.seconds_a_tick > 1:
+                    break
+        raise InputError(f"{self.path}: has no frame at {pts * self.seconds_a_tick:.3f} s")
+
+    def to_rgb(self, frame: av.VideoFrame) -> np.ndarray:
+        """H x W x 3 uint8, upright. An untagged matrix is taken as BT.709 from 720 lines up."""
+        is_hd = frame.colorspace == _UNSPECIFIED_MATRIX and frame.height >= 720
+        rgb = self._reformatter.reformat(
+            frame,
+            format="rgb24",
+            src_colorspace=Colorspace.ITU709 if is_hd else None,
+            interpolation="BICUBIC",
+        )
+        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), round(frame.rotation / 90)))
+
+    def glimpse(self, frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
+        """A quick, aliased reduction to RGB."""
+        return self._reformatter.reformat(
+            frame, width, height, "rgb24", interpolation="POINT"
+        ).to_ndarray()

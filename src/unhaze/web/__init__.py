@@ -1,0 +1,1 @@
+"""Local pages, served on loopback only."""
