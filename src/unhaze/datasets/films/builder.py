@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,7 +28,7 @@ Done = TypeVar("Done")
 @dataclass(frozen=True)
 class Settings:
     seed: int = 0
-    law: Relative = Relative()  # noqa: RUF009
+    law: Relative = field(default_factory=Relative)
     keep_indoor: bool = False
 
 
@@ -51,9 +51,9 @@ class FilmBuilder:
         right_first: bool | None, model: Path | None,
     ) -> list[Sample]:  # fmt: skip
         """Cut and screen the films, and render what screening or the reviewer keeps."""
+        classifier = None if settings.keep_indoor else OutdoorClassifier(model)
         described = {"builder": "movies", "renderer": RENDERER_VERSION, **asdict(settings)}
         build, decisions = Build(self.output, described), read_decisions(self.output)
-        classifier = cache(lambda: None if settings.keep_indoor else OutdoorClassifier(model))
         selector = Selector(self.output, settings.law, classifier)
         found = []
         for source in self._sources(paths):

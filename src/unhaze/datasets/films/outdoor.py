@@ -3,6 +3,7 @@
 The network (Oquab et al., 2023) is small enough to run in NumPy, which spares users torch.
 """
 
+import threading
 from pathlib import Path
 
 import cv2
@@ -76,9 +77,13 @@ class Dino:
 class OutdoorClassifier:
     def __init__(self, folder: Path | None = None) -> None:
         self._dino, self._head = Dino(folder), load_file(shipped_file("outdoor", ".safetensors"))
+        # The matrix products already use every core, so threads take turns.
+        self._lock = threading.Lock()
 
     def is_outdoor(self, image: np.ndarray) -> bool:
-        return bool(self._dino.features(image) @ self._head["weight"] + self._head["bias"][0] > 0)
+        with self._lock:
+            features = self._dino.features(image)
+        return bool(features @ self._head["weight"] + self._head["bias"][0] > 0)
 
 
 def _download() -> Path:

@@ -1,6 +1,5 @@
 """From films to judged frames. Each step's result is kept, so that a rerun only reads it back."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -39,11 +38,9 @@ class Pick:
 
 
 class Selector:
-    def __init__(
-        self, folder: Path, law: Relative, make_classifier: Callable[[], OutdoorClassifier | None]
-    ) -> None:
+    def __init__(self, folder: Path, law: Relative, classifier: OutdoorClassifier | None) -> None:
         self._folder, self._law = folder, law
-        self._make_classifier, self._lock = make_classifier, threading.Lock()
+        self._is_outdoor = classifier.is_outdoor if classifier else lambda image: True
 
     def picks(
         self, source: Source, layout: str | None, right_first: bool | None, progress: Progress,
@@ -108,12 +105,6 @@ class Selector:
             "reasons": reasons,
             "signature": found,
         }
-
-    def _is_outdoor(self, image: np.ndarray) -> bool:
-        # One at a time, since the classifier already uses every core.
-        with self._lock:
-            classifier = self._make_classifier()
-            return classifier is None or classifier.is_outdoor(image)
 
     def _remembered(
         self,
