@@ -1,4 +1,4 @@
-"""Take the haze out of stereo pairs and photos, or put fog in.
+"""Take the haze out of stereo pairs, photos and video, or put fog in.
 
 >>> result = unhaze.dehaze(image)
 >>> left, right = unhaze.dehaze_pair(left_image, right_image)
@@ -11,6 +11,7 @@ from unhaze.io.rig import Rig
 from unhaze.pipeline.arrays import dehaze, dehaze_pair
 from unhaze.pipeline.fog_arrays import add_fog
 from unhaze.pipeline.result import Result
+from unhaze.pipeline.stream import Stream
 
 __all__ = [
     "Fogged",
@@ -18,6 +19,7 @@ __all__ = [
     "OutputError",
     "Result",
     "Rig",
+    "Stream",
     "UnhazeError",
     "add_fog",
     "dehaze",

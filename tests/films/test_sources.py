@@ -7,9 +7,10 @@ from helpers import displayed, psnr, save
 from street import write
 
 from unhaze import InputError
+from unhaze.datasets.films.rendering import inside_bars
 from unhaze.datasets.films.sources import Source
 from unhaze.datasets.manifest import read_set
-from unhaze.io.packing import LAYOUTS, Packing, inside_bars
+from unhaze.io.packing import LAYOUTS, Packing
 from unhaze.io.video import open_video
 
 TAKE = Take(made_up_still(0), pan=0)

@@ -19,8 +19,8 @@ from unhaze.io.folders import list_pictures
 from unhaze.methods.external import find_function
 from unhaze.methods.loading import choose, split_label
 from unhaze.methods.table import METHODS
-from unhaze.pipeline.arrays import dehaze_views
 from unhaze.pipeline.options import Options
+from unhaze.pipeline.views import Dehazer
 
 CONTROLS = ("input", "levels")
 # The row of a stereo set that gives the matcher the clear pair.
@@ -31,8 +31,8 @@ _MARKED = re.compile(r"(.+)[-_](?!transmission$)[a-z][^_]*", re.IGNORECASE)
 class Runnable:
     def __init__(self, text: str, look: str | None) -> None:
         choice = choose(text)
-        choice.load()
-        self.label, self._options = choice.name, Options(text, look=look)
+        self.label, self._dehazer = choice.name, Dehazer(Options(text, look=look))
+        self._name = choice.name
         # A function may rest on other files, which can change unseen.
         self.may_drift = choice.function is not None
         self.record: dict[str, Any] = {"kind": "method", "look": look or choice.look}
@@ -46,13 +46,13 @@ class Runnable:
 
     def stamp(self, case: Case) -> object:
         """Changes whenever the results for `case` may."""
-        return self.record, self._options.method.partition("=")[0]
+        return self.record, self._name
 
     def run(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float | None]:
         """The results, and the seconds that an image took."""
         names, start = list(map(str, case.hazy)), time.perf_counter()
         with naming(*names):
-            results = dehaze_views(hazy, names, self._options)
+            results = self._dehazer(hazy, names)
         return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 
 

@@ -20,7 +20,9 @@ from unhaze.geometry.scaling import preview_jpeg
 def to_html(results: dict[str, Any], bench: Bench) -> str:
     examples, pictures = _examples(bench)
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("unhaze.benchmark"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("unhaze.benchmark"), jinja2.PackageLoader("unhaze.web", "pages")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -1,14 +1,20 @@
 """`unhaze add`."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Right, Save, report_batch
-from unhaze.cli.fog_options import Baseline, Calib, Focal, Linear, MapScale, Seed, Sky, chosen_rig
+from unhaze.cli.batch import Inputs, Right, report_batch
+from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
+from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather
+
+
+class Extra(str, Enum):
+    TRANSMISSION = "transmission"
 
 
 def add(
@@ -53,7 +59,9 @@ def add(
     blur: Annotated[
         float | None, Option(help="For lsfd: pixels at the far end. [default: 1.5]")
     ] = None,
-    save: Save = None,
+    save: Annotated[
+        Extra | None, Option(help="Also write NAME_transmission.png, in 16 bits.")
+    ] = None,
 ) -> None:
     """Put fog into stereo pairs, or photos with a depth map. An input is never overwritten."""
     weather = Weather(beta, visibility, amount, _levels(airlight), linear)
@@ -71,9 +79,9 @@ def add(
     from unhaze.pipeline.jobs import plan_jobs
 
     maps = disparity or depth
-    is_cityscapes = calib is not None and calib.suffix.lower() == ".json" and map_scale is None
+    is_cityscapes = bool(calib and calib[0].suffix.lower() == ".json") and map_scale is None
     depth_file = DepthFile(maps, depth is None, map_scale, int(is_cityscapes), exact, sky)
-    also_read = [path for path in (maps, calib) if path]
+    also_read = [path for path in (maps, *(calib or [])) if path]
     also_read += [maps / name for name in list_files(maps)] if maps else []
     plan = plan_jobs(
         inputs,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,14 +10,11 @@ import typer
 from typer import Argument, Option
 
 from unhaze.cli.console import say, with_progress
+from unhaze.io.packing import FLAT, Packing
 
 if TYPE_CHECKING:
     from unhaze.pipeline.batch import Outcome
     from unhaze.pipeline.jobs import Plan
-
-
-class Extra(str, Enum):
-    TRANSMISSION = "transmission"
 
 
 Inputs = Annotated[
@@ -34,7 +30,17 @@ Look = Annotated[
         " stays within half a stop of the input. [default: natural for auto, else physical]"
     ),
 ]
-Save = Annotated[Extra | None, Option(help="Also write NAME_transmission.png, in 16 bits.")]
+Method = Annotated[
+    str, Option(help="A name from `unhaze methods`, NAME=WEIGHTS, MODEL.onnx or module:function.")
+]
+Strength = Annotated[float, Option(help="From 0 (no change) to 1.")]
+Layout = Annotated[
+    str | None,
+    Option(
+        help="Of a 3D file: sbs, half-sbs, tb or half-tb; or 2d. [default: by its tag or content]",
+        callback=lambda layout: layout if layout in (None, FLAT) else Packing(layout).layout,
+    ),
+]
 
 
 def report_outcome(outcome: Outcome) -> bool:
@@ -44,12 +50,13 @@ def report_outcome(outcome: Outcome) -> bool:
     return outcome.problem is None
 
 
-def report_batch(plan: Plan, outcomes: Iterable[Outcome], label: str) -> None:
+def report_batch(plan: Plan, outcomes: Iterable[Outcome], label: str | None) -> None:
     """Results go to standard output. Any problem makes the exit status 1."""
     for line in plan.problems:
         say(line)
     failed = bool(plan.problems)
-    for outcome, job in zip(with_progress(outcomes, label, len(plan.jobs)), plan.jobs, strict=True):
+    shown = with_progress(outcomes, label, len(plan.jobs)) if label else outcomes
+    for outcome, job in zip(shown, plan.jobs, strict=True):
         if report_outcome(outcome):
             for view in job:
                 print(typer.format_filename(view.target))

@@ -30,12 +30,14 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
         with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as progress:
             yield from progress.track(items, total, done, description=label)
     else:
-        logged = time.monotonic()
+        started = logged = time.monotonic()
         for count, item in enumerate(items, done + 1):
             yield item
             if count == total or time.monotonic() - logged > _LOG_EVERY_S:
-                print(f"{label} {count}/{total}", file=sys.stderr)
                 logged = time.monotonic()
+                left_s = (logged - started) * (total - count) / (count - done)
+                left = f", about {left_s:.0f} s left" if count < total else ""
+                print(f"{label} {count}/{total}{left}", file=sys.stderr)
 
 
 def require_train_extra() -> None:

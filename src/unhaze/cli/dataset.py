@@ -1,9 +1,6 @@
 """`unhaze dataset`."""
 
-import os
-import sys
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +9,9 @@ from typer import Argument, Option
 
 from unhaze.cli.batch import report_outcome
 from unhaze.cli.console import say, with_progress
-from unhaze.cli.fog_options import Baseline, Calib, Focal, Linear, MapScale, Seed, Sky, chosen_rig
+from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
+from unhaze.cli.pages import Browser, Port, serve
+from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.fog.options import BIDNET_BETAS, Relative, Weather
 
@@ -132,22 +131,13 @@ def movies(
 @app.command()
 def review(
     folder: Annotated[Path, Argument(help="A set made by `unhaze dataset movies`.")],
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
-    browser: Annotated[bool, Option(help="Open the page.")] = True,
+    port: Port = 0,
+    browser: Browser = True,
 ) -> None:
     """Keep or reject frames on a local page. The next build follows your decisions."""
     from unhaze.web.review import review_server
 
-    with review_server(folder, port) as server:
-        print(server.url, flush=True)
-        say("press Ctrl-C when you are done, then build again")
-        # A text browser, which is all that a remote shell has, would block the server.
-        if browser and (
-            sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
-        ):
-            typer.launch(server.url)
-        with suppress(KeyboardInterrupt):
-            server.serve_forever()
+    serve(review_server(folder, port), browser)
 
 
 def _check_preset(preset: str, own: str) -> None:

@@ -5,19 +5,27 @@ import warnings
 
 import typer
 
-from unhaze.cli import add, bench, dataset, export, methods, remove, train
+from unhaze.cli import add, bench, dataset, export, methods, remove, train, view
 from unhaze.cli.console import say
 from unhaze.core.errors import UnhazeError
 
 app = typer.Typer(
-    help="Take the haze out of stereo pairs and photos, or put fog in.",
+    help="Take the haze out of stereo pairs, photos and video, or put fog in.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (remove.remove, add.add, bench.bench, methods.methods, train.train, export.export):
+for command in (
+    remove.remove,
+    view.view,
+    add.add,
+    bench.bench,
+    methods.methods,
+    train.train,
+    export.export,
+):
     app.command()(command)
 app.add_typer(dataset.app, name="dataset")
 

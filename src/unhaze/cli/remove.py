@@ -1,13 +1,23 @@
 """`unhaze remove`."""
 
+import math
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Look, Right, Save, report_batch
+from unhaze.cli.batch import Inputs, Layout, Look, Method, Right, Strength, report_batch
+from unhaze.cli.console import with_progress
+from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.core.errors import InputError
+from unhaze.io.clip import Clip
 from unhaze.pipeline.options import Options
+
+
+class Extra(str, Enum):
+    TRANSMISSION = "transmission"
+    VISIBILITY = "visibility"
 
 
 def remove(
@@ -19,24 +29,40 @@ def remove(
             "--output", "-o", help="A file or folder. [default: beside the input, as NAME_dehazed]"
         ),
     ] = None,
-    method: Annotated[
-        str,
-        Option(help="A name from `unhaze methods`, NAME=WEIGHTS, MODEL.onnx or module:function."),
-    ] = Options.method,
-    strength: Annotated[float, Option(help="From 0 (no change) to 1.")] = Options.strength,
-    save: Save = None,
+    method: Method = Options.method,
+    strength: Strength = Options.strength,
+    save: Annotated[
+        list[Extra] | None,
+        Option(help="Also write NAME_transmission.png, in 16 bits, or NAME_visibility.csv."),
+    ] = None,
     look: Look = None,
     luminance_only: Annotated[
         bool, Option("--luminance-only", help="Keep hue and saturation.")
     ] = False,
     mask: Annotated[Path | None, Option(help="A grey picture: black is left as it is.")] = None,
+    layout: Layout = None,
+    calib: Calib = None,
+    focal: Focal = None,
+    baseline: Baseline = None,
+    rectified: Rectified = False,
+    start: Annotated[float, Option(help="For a video: the seconds to skip.")] = 0.0,
+    duration: Annotated[float | None, Option(help="For a video: the seconds to take.")] = None,
+    lossless: Annotated[bool, Option("--lossless", help="For a video: code it exactly.")] = False,
 ) -> None:
-    """Take the haze out of photos or stereo pairs. An input is never overwritten."""
-    options = Options(method, strength, look, luminance_only)
+    """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
+    rig = chosen_rig(calib, focal, baseline, rectified)
+    options = Options(method, strength, look, luminance_only, rig)
+    clip = Clip(start, math.inf if duration is None else duration, lossless or strength == 0)
     if mask and right:
         raise InputError("--mask is for single images: one mask cannot fit both eyes")
+    if layout and right:
+        raise InputError(
+            "--layout is for one file that holds both eyes, so it cannot go with --right"
+        )
+    if Extra.VISIBILITY in (save or []) and not rig:
+        raise InputError("visibility needs metres: give --calib, or --focal and --baseline")
 
-    from unhaze.pipeline.files import dehaze_files
+    from unhaze.pipeline.files import dehaze_files, is_video_job
     from unhaze.pipeline.jobs import plan_jobs
 
     plan = plan_jobs(
@@ -44,7 +70,13 @@ def remove(
         right=right,
         output=output,
         mark="_dehazed",
-        save_transmission=save is not None,
-        also_read=[mask] if mask else [],
+        with_videos=True,
+        save_transmission=Extra.TRANSMISSION in (save or []),
+        save_visibility=Extra.VISIBILITY in (save or []),
+        also_read=[path for path in (mask, *(calib or [])) if path],
     )
-    report_batch(plan, dehaze_files(plan.jobs, options, mask), "Dehazing")
+    outcomes = dehaze_files(
+        plan.jobs, options, layout=layout, clip=clip, mask_path=mask, progress=with_progress
+    )
+    # A video shows a bar of its own.
+    report_batch(plan, outcomes, None if any(map(is_video_job, plan.jobs)) else "Dehazing")

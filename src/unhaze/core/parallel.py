@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
+# Wraps items to show how far work on them has come, given a label and their number.
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 # Below this, starting a thread costs more than it saves.
 _LEAST_PIXELS_A_THREAD = 150_000

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unhaze.core.errors import InputError
-from unhaze.core.images import to_rgb8
+from unhaze.core.images import for_kernels, to_rgb8
+from unhaze.core.resample import shrink
 from unhaze.fog.metric import metric_scene
 from unhaze.fog.options import Relative
 from unhaze.fog.relative import relative_scene
 from unhaze.fog.scene import Scene
+from unhaze.geometry.camera import Camera
 from unhaze.geometry.consistency import fitting_factor
 from unhaze.geometry.flow import reduced_flow
 from unhaze.geometry.survey import NO_PARALLAX, survey_flow, survey_map, survey_pair
@@ -43,6 +45,8 @@ def make_scene(images: Sequence[np.ndarray], depth: Depth, law: Relative | None 
         limit = f"{MOST_PIXELS // 10**6} megapixels and {MOST_SIDE} a side"
         raise InputError(f"fog is added to at most {limit}, not {width}x{height}")
     views, notices = [to_rgb8(image) for image in images], []
+    if depth.rig and depth.rig.lenses and _are_raw(views, depth.rig):
+        raise InputError("fog needs rectified views, and by the calibration these are raw")
     real_rig = depth.rig and depth.rig.fitted_to(width, height)
     disparity_px, rig = _as_disparity(depth, real_rig, is_pair=len(views) == 2)
 
@@ -69,6 +73,13 @@ def make_scene(images: Sequence[np.ndarray], depth: Depth, law: Relative | None 
         is_exact = depth.exact and disparity_px is not None
         scene = metric_scene(images, [] if is_exact else views, survey, rig)
     return replace(scene, rig=real_rig, notices=tuple(notices))
+
+
+def _are_raw(views: list[np.ndarray], rig: Rig) -> bool:
+    camera = Camera(rig, views[0].shape[1], views[0].shape[0])
+    if len(views) == 2:
+        camera.rectify(np.stack([shrink(for_kernels(view), (192, 512)) for view in views]))
+    return camera.is_raw is True
 
 
 def _as_disparity(

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-_PREVIEW_SIDE_PX = 640
-
 
 def reduced(image: np.ndarray, scale: float) -> np.ndarray:
     """`image` averaged down by `scale`. It is never enlarged."""
@@ -30,7 +28,7 @@ def signature(image: np.ndarray, side: int) -> np.ndarray:
     return detail / (np.linalg.norm(detail) + 1)
 
 
-def preview_jpeg(image: np.ndarray) -> bytes:
-    """An RGB uint8 picture, small enough for a page of many."""
-    small = reduced(image, _PREVIEW_SIDE_PX / max(image.shape))
-    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+def preview_jpeg(image: np.ndarray, side_px: int = 640, quality: int = 82) -> bytes:
+    """An RGB uint8 picture for a page."""
+    small = reduced(image, side_px / max(image.shape))
+    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -1,4 +1,4 @@
-"""The picture formats that unhaze reads and writes, and the ones that it turns away."""
+"""The file formats that unhaze reads and writes, and the ones that it turns away."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ PNG = Format(
 )
 JPEG = Format(
     "JPEG",
-    (".jpg", ".jpeg", ".jpe"),
+    (".jpg", ".jpeg", ".jpe", ".jps", ".mpo"),
     ("jpegload", "uhdrload"),
     "jpegsave",
     {"Q": 95, "subsample_mode": "off"},
@@ -54,6 +54,16 @@ WEBP = Format(
 FORMATS = (PNG, JPEG, TIFF, WEBP)
 FORMAT_NAMES = "PNG, JPEG, TIFF or WebP"
 
+# FFmpeg's names for the video files that are written.
+CONTAINERS = {
+    **dict.fromkeys((".mp4", ".m4v"), "mp4"),
+    **dict.fromkeys((".mkv", ".mk3d"), "matroska"),
+    **dict.fromkeys((".ts", ".mts", ".m2ts"), "mpegts"),
+    ".mov": "mov",
+    ".webm": "webm",
+    ".avi": "avi",
+}
+
 # Many of these would open as a TIFF or JPEG, but as a thumbnail or as half of the picture.
 ADVICE_BY_SUFFIX = {
     **dict.fromkeys(
@@ -78,9 +88,21 @@ ADVICE_BY_SUFFIX = {
         (".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"),
         f"this format is not read; convert it to {FORMAT_NAMES}",
     ),
-    **dict.fromkeys((".jps", ".mpo"), "packed stereo files are not read; save each eye as a file"),
 }
 _BY_SUFFIX = {suffix: format_ for format_ in FORMATS for suffix in format_.suffixes}
+
+
+def is_video_name(path: Path) -> bool:
+    return path.suffix.lower() in (
+        *CONTAINERS,
+        ".3gp",
+        ".flv",
+        ".mpg",
+        ".mxf",
+        ".ogv",
+        ".wmv",
+        ".y4m",
+    )
 
 
 def is_picture_name(path: Path) -> bool:

@@ -26,6 +26,7 @@ from unhaze.io.formats import (
     Format,
     format_to_write,
 )
+from unhaze.io.stereo_photos import holds_two_views, views_as_files
 
 # Each file is read once, so libvips's cache would only keep whole pictures in memory.
 pyvips.cache_set_max(0)
@@ -44,7 +45,17 @@ class Picture:
     orientation: int  # the EXIF tag that was applied
 
 
+def read_views(paths: Sequence[Path]) -> list[Picture]:
+    """A picture for each path, or the two that a lone MPO holds."""
+    if len(paths) == 1 and holds_two_views(paths[0]):
+        with views_as_files(paths[0]) as views:
+            return list(map(read_picture, views))
+    return list(map(read_picture, paths))
+
+
 def read_picture(path: Path) -> Picture:
+    if holds_two_views(path):
+        raise InputError(f"{path}: holds two views, where one picture is needed")
     picture = decode_picture(path)
     check_image(picture.pixels, str(path))
     return picture

@@ -1,16 +1,33 @@
 """Two eyes in one frame."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
-import cv2
 import numpy as np
 
 from unhaze.core.errors import InputError
 
 LAYOUTS = ("sbs", "half-sbs", "tb", "half-tb")
+FLAT = "2d"
 # No film is narrower or wider than these, so an eye of such a shape has been squeezed.
 _NARROWEST_ASPECT, _WIDEST_ASPECT = 1.25, 2.9
-_BAR_LEVEL, _MOST_BAR_SHARE = 10, 0.3
+_SAMPLES = 64
+
+
+@dataclass(frozen=True)
+class StereoTag:
+    direction: str  # sbs or tb
+    right_first: bool
+
+    @classmethod
+    def of_photo(cls, path: Path) -> "StereoTag | None":
+        """JPS is made for crossed eyes."""
+        return cls("sbs", right_first=True) if path.suffix.lower() == ".jps" else None
+
+    @property
+    def matroska_name(self) -> str:
+        sides = ("left", "right") if self.direction == "sbs" else ("top", "bottom")
+        return "_".join(sides[:: -1 if self.right_first else 1])
 
 
 @dataclass(frozen=True)
@@ -32,37 +49,42 @@ class Packing:
         )
         return cls("half-" * is_half + direction)
 
-    def split(self, frame: np.ndarray) -> list[np.ndarray]:
-        """Left and right, as stored. Of an odd size, the middle line belongs to neither."""
-        axis = int(self.layout.endswith("sbs"))
-        lines = frame.swapaxes(0, axis)
-        half = len(lines) // 2
-        eyes = [
-            np.ascontiguousarray(part.swapaxes(0, axis)) for part in (lines[:half], lines[-half:])
-        ]
-        return eyes[:: -1 if self.right_first else 1]
+    @property
+    def direction(self) -> str:
+        return self.layout.removeprefix("half-")
 
-    def unpack(self, frame: np.ndarray, pixel_aspect: float = 1.0) -> list[np.ndarray]:
-        """Left and right with square pixels. Nothing is shrunk, or filtered across the seam."""
-        aspect = pixel_aspect * {"half-sbs": 2, "half-tb": 0.5}.get(self.layout, 1)
-        stretch = {"fx": max(aspect, 1), "fy": max(1 / aspect, 1)}
-        return [
-            cv2.resize(eye, None, **stretch, interpolation=cv2.INTER_CUBIC)  # type: ignore[call-overload]
-            for eye in self.split(frame)
-        ]
+    @property
+    def pixel_aspect(self) -> float:
+        return {"half-sbs": 2, "half-tb": 0.5}.get(self.layout, 1)
+
+    def split(self, frame: np.ndarray, *, sharing: bool = False) -> list[np.ndarray]:
+        """Left and right, as stored. An odd middle line goes to both if `sharing`, else neither."""
+        return [np.ascontiguousarray(frame[part]) for part in self._parts(frame.shape, sharing)]
+
+    def join(self, eyes: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+        """The inverse of a `sharing` split."""
+        frame = np.empty((*shape[:2], *eyes[0].shape[2:]), eyes[0].dtype)
+        for part, eye in zip(self._parts(shape, sharing=True), eyes, strict=True):
+            frame[part] = eye
+        return frame
+
+    def _parts(self, shape: tuple[int, ...], sharing: bool) -> list[tuple[slice, ...]]:
+        axis = int(self.direction == "sbs")
+        size = (shape[axis] + sharing) // 2
+        spans = slice(size), slice(shape[axis] - size, None)
+        return [(slice(None),) * axis + (span,) for span in spans][:: -1 if self.right_first else 1]
 
 
-def inside_bars(eyes: list[np.ndarray]) -> list[int]:
-    """Top, bottom, left and right of the picture inside the black bars of both uint8 eyes."""
-    is_lit = np.stack([np.maximum.reduce(cv2.split(eye)) > _BAR_LEVEL for eye in eyes])
-    box = []
-    for axis in (2, 1):
-        is_black = (is_lit.mean(axis) < 0.01).any(0)
-        reach = int(len(is_black) * _MOST_BAR_SHARE)
-        depths = []
-        for lines in (is_black[:reach], is_black[::-1][:reach]):
-            # The innermost black line, since subtitles may lie in a bar; then past its soft edge.
-            has_bar = lines.any() and lines[:2].any()
-            depths.append(min(int(np.flatnonzero(lines)[-1]) + 3, reach) if has_bar else 0)
-        box += [depths[0], len(is_black) - depths[1]]
-    return box
+def halves_resemble(image: np.ndarray) -> bool:
+    """A quick, lenient look at whether an H x W x C picture is worth testing for two eyes."""
+    if min(image.shape[:2]) < 2 * _SAMPLES:
+        return False
+    rows, columns = (np.arange(2 * _SAMPLES) * side // (2 * _SAMPLES) for side in image.shape[:2])
+    sample = image[rows[:, None], columns, min(1, image.shape[2] - 2)].astype(np.float32)
+    cells = sample.reshape(16, _SAMPLES // 8, 16, -1).mean((1, 3))
+    for halves in (np.hsplit(cells, 2), np.vsplit(cells, 2)):
+        # Without the means of rows and columns, or any horizon or bar would be resemblance enough.
+        first, second = (h - h.mean(0) - h.mean(1, keepdims=True) + h.mean() for h in halves)
+        if (first * second).sum() > 0.6 * np.sqrt((first**2).sum() * (second**2).sum()):
+            return True
+    return False

@@ -1,8 +1,6 @@
-"""A rectified stereo camera, and the calibration files that describe one."""
+"""A stereo camera."""
 
-import json
 import math
-import re
 from dataclasses import dataclass, replace
 from numbers import Real
 from os import PathLike
@@ -10,12 +8,28 @@ from pathlib import Path
 
 from unhaze.core.errors import InputError
 
-_MOST_FILE_BYTES = 1_000_000
-_FORMATS = "a Cityscapes, KITTI, DrivingStereo or Middlebury calibration"
-_ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)", re.MULTILINE)
-_COMMENT = re.compile(r"#.*|(?<!\S)//.*")
+_UNTURNED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
 
-Entries = dict[str, str]
+
+@dataclass(frozen=True)
+class Lens:
+    """One raw camera, in OpenCV's terms. Matrices are flat, row by row."""
+
+    matrix: tuple[float, ...]
+    distortion: tuple[float, ...]
+    rotation: tuple[float, ...] = _UNTURNED  # from its own axes to the rectified ones
+    size_px: tuple[float, float] | None = None
+    is_fisheye: bool = False
+
+    def __post_init__(self) -> None:
+        _check_finite(*self.matrix, *self.distortion, *self.rotation, *(self.size_px or ()))
+        if min(self.matrix[0], self.matrix[4], *(self.size_px or ())) <= 0:
+            raise InputError("a focal length and an image size must be above 0")
+        if len(self.distortion) not in ((4,) if self.is_fisheye else (0, 4, 5, 8, 12, 14)):
+            raise InputError(f"no model of distortion has {len(self.distortion)} coefficients")
+
+    def suits(self, width: int, height: int) -> bool:
+        return self.size_px is None or _is_resize_of(self.size_px, width, height)
 
 
 @dataclass(frozen=True)
@@ -26,6 +40,7 @@ class Rig:
         centre_px: The left view's principal point, x then y. None is the middle of the frame.
         offset_px: The right principal point's x minus the left's (Middlebury's `doffs`).
         size_px: The width and height that were calibrated, if known.
+        lenses: The raw cameras, if known. The other fields describe the rectified views.
     """
 
     focal_px: float
@@ -33,33 +48,34 @@ class Rig:
     centre_px: tuple[float, float] | None = None
     offset_px: float = 0.0
     size_px: tuple[float, float] | None = None
+    lenses: tuple[Lens, Lens] | None = None
 
     def __post_init__(self) -> None:
         sizes = self.focal_px, self.baseline_m, *(self.size_px or ())
-        numbers = *sizes, self.offset_px, *(self.centre_px or ())
-        if not all(isinstance(value, Real) and math.isfinite(value) for value in numbers):
-            raise InputError("a calibration must hold finite numbers")
+        _check_finite(*sizes, self.offset_px, *(self.centre_px or ()))
         if self.baseline_m < 0:
             raise InputError("the baseline is negative; the cameras are probably swapped")
         if min(sizes) <= 0:
             raise InputError("the focal length, baseline and image size must be above 0")
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Rig":
-        """Read a Cityscapes, KITTI, DrivingStereo or Middlebury calibration, by its content."""
-        try:
-            with Path(path).open("rb") as file:
-                content = file.read(_MOST_FILE_BYTES)
-            return _parse(content.decode(json.detect_encoding(content), "replace"))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except KeyError as error:
-            raise InputError(f"{path}: has no {error}, so it is not {_FORMATS}") from error
-        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-            raise InputError(f"{path}: {error}") from error
+    def load(
+        cls, path: str | PathLike[str], *more: str | PathLike[str], baseline_m: float | None = None
+    ) -> "Rig":
+        """Read an OpenCV, ROS, Kalibr, KITTI, Cityscapes, DrivingStereo or Middlebury calibration.
+
+        Give both files where there are two. `baseline_m` replaces a baseline in another unit.
+        """
+        from unhaze.io.calibration import read_rig
+
+        return read_rig([Path(each) for each in (path, *more)], baseline_m)
+
+    def rectified(self) -> "Rig":
+        """The same rig, for frames that are known to be rectified already."""
+        return replace(self, lenses=None)
 
     def fitted_to(self, width: int, height: int) -> "Rig":
-        """The same camera for frames of this size, which may be a plain resize but not a crop."""
+        """The rectified rig for frames of this size, which may be a resize but not a crop."""
         if self.size_px is None:
             x, y = self.centre_px or ((width - 1) / 2, (height - 1) / 2)
             if not (abs(x + 0.5 - width / 2) <= width / 4 and 0 <= y <= height):
@@ -67,9 +83,9 @@ class Rig:
                     f"the calibration's centre, ({x:g}, {y:g}), does not suit a {width}x{height}"
                     " frame; was the picture resized?"
                 )
-            return replace(self, centre_px=(x, y), size_px=(width, height))
+            return replace(self, centre_px=(x, y), size_px=(width, height), lenses=None)
         scale = width / self.size_px[0]
-        if abs(self.size_px[1] * scale - height) > max(1.0, scale):
+        if not _is_resize_of(self.size_px, width, height):
             calibrated = "{:g}x{:g}".format(*self.size_px)
             raise InputError(f"the calibration is for {calibrated} frames, not {width}x{height}")
         centre = self.centre_px or [(side - 1) / 2 for side in self.size_px]
@@ -79,48 +95,16 @@ class Rig:
         )
 
 
-def _parse(text: str) -> Rig:
-    text = _COMMENT.sub("", "\n".join(text.splitlines()))
-    if text.lstrip().startswith("{"):
-        camera = json.loads(text)
-        lens = camera["intrinsic"]
-        return Rig(lens["fx"], camera["extrinsic"]["baseline"], (lens["u0"], lens["v0"]))
-    entries: Entries = {}
-    for key, value in _ENTRY.findall(text):
-        if entries.setdefault(key, value).split() != value.split():
-            raise InputError(f"gives {key} twice, with different values")
-    if "cam0" in entries:
-        return _middlebury(entries)
-    if "P_rect_101" in entries:
-        # Its half-size files leave P_rect_103 at full size, which would double the baseline.
-        rig = _from_projections(entries, "P_rect_101", "P_rect_103", "S_rect_101")
-        return replace(rig, baseline_m=math.hypot(*_numbers(entries, "T_103", 3)))
-    if "P_rect_02" in entries:
-        return _from_projections(entries, "P_rect_02", "P_rect_03", "S_rect_02")
-    if "P2" in entries:
-        return _from_projections(entries, "P2", "P3")
-    raise InputError(f"is not {_FORMATS}")
+def check_rig(rig: object) -> None:
+    if rig is not None and not isinstance(rig, Rig):
+        raise InputError("rig: expected an unhaze.Rig, such as unhaze.Rig.load(path)")
 
 
-def _middlebury(entries: Entries) -> Rig:
-    left, right = (_numbers(entries, key, 9) for key in ("cam0", "cam1"))
-    [baseline_mm], [width], [height] = (
-        _numbers(entries, key, 1) for key in ("baseline", "width", "height")
-    )
-    return Rig(left[0], baseline_mm / 1000, (left[2], left[5]), right[2] - left[2], (width, height))
+def _is_resize_of(size_px: tuple[float, float], width: int, height: int) -> bool:
+    scale = width / size_px[0]
+    return abs(size_px[1] * scale - height) <= max(1.0, scale)
 
 
-def _from_projections(entries: Entries, left_key: str, right_key: str, size_key: str = "") -> Rig:
-    left, right = _numbers(entries, left_key, 12), _numbers(entries, right_key, 12)
-    rig = Rig(left[0], (left[3] - right[3]) / left[0], (left[2], left[6]), right[2] - left[2])
-    if size_key not in entries:
-        return rig
-    width, height = _numbers(entries, size_key, 2)
-    return replace(rig, size_px=(width, height))
-
-
-def _numbers(entries: Entries, key: str, count: int) -> list[float]:
-    words = re.findall(r"[^\s;\[\]]+", entries[key])
-    if len(words) != count:
-        raise InputError(f"{key} has {len(words)} numbers, not {count}")
-    return [float(word) for word in words]
+def _check_finite(*numbers: object) -> None:
+    if not all(isinstance(value, Real) and math.isfinite(value) for value in numbers):
+        raise InputError("a calibration must hold finite numbers")

@@ -1,9 +1,8 @@
 """Reading video, through FFmpeg."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -12,6 +11,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_pixel_count
+from unhaze.io.packing import StereoTag
 
 CONVERT_ADVICE = "convert it to side-by-side with a tool that decodes both views"
 ANAGLYPH_ADVICE = "its eyes cannot be separated in colour, so get a side-by-side copy"
@@ -19,12 +19,6 @@ ANAGLYPH_ADVICE = "its eyes cannot be separated in colour, so get a side-by-side
 _FLAT, _SIDE_BY_SIDE, _TOP_BOTTOM, _UNSPECIFIED = 0, 1, 2, 8
 _HDR_CURVES, _UNSPECIFIED_MATRIX = (16, 18), 2
 _MULTILAYER = 1 << 21
-
-
-@dataclass(frozen=True)
-class StereoTag:
-    direction: str  # sbs or tb
-    right_first: bool
 
 
 @contextmanager
@@ -45,20 +39,23 @@ def open_video(path: Path) -> Iterator["Video"]:
 
 class Video:
     def __init__(self, path: Path, source: av.container.InputContainer) -> None:
-        self.path, self._source, self._reformatter = path, source, VideoReformatter()
+        self.path, self.source, self._reformatter = path, source, VideoReformatter()
         stream = source.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path}: holds no video that can be decoded")
         check_pixel_count(stream.width, stream.height, str(path))
         stream.thread_type = "AUTO"
-        self._stream = stream
+        self.stream = stream
         self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self.seconds_a_tick = float(stream.time_base or 0)
         self.duration_s = (source.duration or 0) / av.time_base
+        self.start_s = (stream.start_time or 0) * self.seconds_a_tick
+        self.rate = float(stream.average_rate or stream.guessed_rate or 25)
+        self.damaged_packets, self._reached_s = 0, 0.0
 
     def stereo_tag(self) -> StereoTag | None:
         """Raise InputError for a film whose two views cannot be had by splitting its frames."""
-        frame, stream = self.frame_near(0), self._stream
+        frame, stream = self.frame_near(0), self.stream
         mode = stream.metadata.get("stereo_mode", "")
         side_data = frame.side_data.get("STEREO3D")
         kind, flags = struct.unpack_from("=2i", bytes(side_data)) if side_data else (_FLAT, 0)
@@ -76,12 +73,23 @@ class Video:
             raise InputError(f"{self.path}: has interleaved eyes; {CONVERT_ADVICE}")
         return None
 
-    def frames(self) -> Iterator[av.VideoFrame]:
-        """From where the file stands. A damaged packet is passed over, as a player would."""
-        for packet in self._source.demux(self._stream):
+    def frames(self, others: Callable[[av.Packet], None] | None = None) -> Iterator[av.VideoFrame]:
+        """From where the file stands. A damaged packet is passed over, as a player would.
+
+        `others` is given the packets of every other stream.
+        """
+        for packet in self.source.demux() if others else self.source.demux(self.stream):
+            if packet.pts is not None and packet.time_base:
+                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                self._reached_s = max(self._reached_s, end_s)
+            if packet.stream.index != self.stream.index:
+                assert others
+                others(packet)
+                continue
             try:
                 decoded = packet.decode()
             except av.InvalidDataError:
+                self.damaged_packets += 1
                 continue
             for frame in decoded:
                 assert isinstance(frame, av.VideoFrame)
@@ -89,20 +97,35 @@ class Video:
                     raise InputError(f"{self.path}: has no timestamps; remux it to MKV or MP4")
                 yield frame
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Once all of its streams have been read to the end."""
+        return self._reached_s < 0.9 * self.duration_s - 0.1
+
+    def seek(self, since_start_s: float) -> None:
+        """Some containers land after the time, or off a key frame, so callers ask for earlier."""
+        ticks = round((self.start_s + since_start_s) / self.seconds_a_tick)
+        self.source.seek(max(ticks, min(self.stream.start_time or 0, 0)), stream=self.stream)
+        self.damaged_packets, self._reached_s = 0, 0.0
+
+    @staticmethod
+    def matrix_of(frame: av.VideoFrame) -> int:
+        """As in players, an untagged one is BT.709 from 720 lines up, and else BT.601."""
+        if frame.colorspace != _UNSPECIFIED_MATRIX:
+            return frame.colorspace
+        return Colorspace.ITU709 if frame.height >= 720 else Colorspace.ITU601
+
     def frame_near(self, share: float) -> av.VideoFrame:
         """A key frame about `share` of the way through."""
-        start = self._stream.start_time or 0
-        for seconds in (share * self.duration_s, 0):
-            self._source.seek(start + int(seconds / self.seconds_a_tick), stream=self._stream)
+        for lead_s in (0, 10, self.duration_s + 10) if share else (10,):
+            self.seek(share * self.duration_s - lead_s)
             for frame in self.frames():
                 return frame
         raise InputError(f"{self.path}: holds no video that can be decoded")
 
     def frame_at(self, pts: int) -> av.VideoFrame:
-        # Some containers land after the frame that was asked for, or off a key frame.
         for lead_s in (0, 2, 20, 2 * self.duration_s + 60):
-            target = max(pts - int(lead_s / self.seconds_a_tick), min(pts, 0))
-            self._source.seek(target, stream=self._stream)
+            self.seek(pts * self.seconds_a_tick - self.start_s - lead_s)
             for frame in self.frames():
                 if frame.pts == pts:
                     return frame
@@ -112,13 +135,9 @@ class Video:
         raise InputError(f"{self.path}: has no frame at {pts * self.seconds_a_tick:.3f} s")
 
     def to_rgb(self, frame: av.VideoFrame) -> np.ndarray:
-        """H x W x 3 uint8, upright. An untagged matrix is taken as BT.709 from 720 lines up."""
-        is_hd = frame.colorspace == _UNSPECIFIED_MATRIX and frame.height >= 720
+        """H x W x 3 uint8, upright."""
         rgb = self._reformatter.reformat(
-            frame,
-            format="rgb24",
-            src_colorspace=Colorspace.ITU709 if is_hd else None,
-            interpolation="BICUBIC",
+            frame, format="rgb24", src_colorspace=self.matrix_of(frame), interpolation="BICUBIC"
         )
         return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), round(frame.rotation / 90)))
 

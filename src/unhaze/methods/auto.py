@@ -1,42 +1,107 @@
 """The default method: estimate the haze on small views, then remove it at full size."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from unhaze.core.resample import shrink
+from unhaze.geometry.alignment import looks_swapped, row_offset
 from unhaze.methods.method import Dehazed
 from unhaze.methods.recover import recover
 from unhaze.methods.runner import Runner
 
+if TYPE_CHECKING:
+    from unhaze.geometry.camera import Camera
 
-def dehaze(runner: Runner, views: Sequence[np.ndarray], *, strength: float) -> list[Dehazed]:
-    small = np.stack([shrink(view, runner.view_shape[1:]) for view in views])
-    gains = _balance(small)
-    if (gains != 1).any():
-        small = (small * gains[..., None, None]).clip(0, 1)
-    partner = np.arange(len(views), dtype=np.int64)[::-1].copy()
-    coefficients, transmission, airlights = runner(views=small, partner=partner)
-    airlight = airlights[0].ravel().clip(0, 1)
-    # The slightest tint would be amplified, and a grey picture must stay exactly grey.
-    if np.ptp(small[..., ::4, ::16], axis=1).max() == 0:
-        airlight[:] = airlight.mean()
 
-    results = []
-    for eye, view in enumerate(views):
-        # Back from the balanced colours to this camera's own.
-        coefficients[eye, 1:4] *= gains[eye, :, None, None]
-        dehaze_crop = partial(
-            recover,
-            frame=view.shape[:2],
-            coefficients=coefficients[eye],
-            airlight=airlight / gains[eye],
-            strength=strength,
-        )
-        clear, plane = dehaze_crop(view, (0, 0)), transmission[eye, 0]
-        results.append(Dehazed(clear, airlight.copy(), plane, dehaze_crop, bool(plane.min() < 1)))
-    return results
+@dataclass(frozen=True)
+class Estimate:
+    planes: np.ndarray  # views x 6 x h x w: the five coefficients, then the transmission
+    lights: np.ndarray  # views x 2 x 3: the airlight as this camera records it, then as both do
+    rows_apart: int = 0  # if not 0, each view was taken alone
+
+
+class Auto:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+
+    def __call__(
+        self,
+        views: Sequence[np.ndarray],
+        *,
+        strength: float,
+        camera: Camera | None = None,
+        estimator: Callable[[np.ndarray], Estimate] | None = None,
+    ) -> list[Dehazed]:
+        """An `estimator` stands in for `estimate`, as a stream's does."""
+        small = np.stack([shrink(view, self._runner.view_shape[1:]) for view in views])
+        small = camera.rectify(small) if camera else small
+        found = (estimator or self.estimate)(small)
+        planes = camera.unrectify(found.planes) if camera else found.planes
+        notices = partial(_notices, small, found.rows_apart, len(views[0]))
+        visibility = partial(_visibility_m, small, found, camera)
+
+        results = []
+        for view, own, (light, shared_light) in zip(views, planes, found.lights, strict=True):
+            dehaze_crop = partial(
+                recover,
+                frame=view.shape[:2],
+                coefficients=own[:5],
+                airlight=light,
+                strength=strength,
+            )
+            clear, found_haze = dehaze_crop(view, (0, 0)), bool(own[5].min() < 1)
+            results.append(
+                Dehazed(
+                    clear, shared_light.copy(), own[5], dehaze_crop, found_haze, notices, visibility
+                )
+            )
+        return results
+
+    def estimate(self, small: np.ndarray) -> Estimate:
+        if len(small) == 2 and (rows_apart := row_offset(small)):
+            left, right = (self.estimate(view[None]) for view in small)
+            planes, lights = (
+                np.vstack([left.planes, right.planes]),
+                np.vstack([left.lights, right.lights]),
+            )
+            return Estimate(planes, lights, rows_apart)
+        gains = _balance(small)
+        if (gains != 1).any():
+            small = (small * gains[..., None, None]).clip(0, 1)
+        partner = np.arange(len(small), dtype=np.int64)[::-1].copy()
+        coefficients, transmission, airlights = self._runner(views=small, partner=partner)
+        airlight = airlights[0].ravel().clip(0, 1)
+        # The slightest tint would be amplified, and a grey picture must stay exactly grey.
+        if np.ptp(small[..., ::4, ::16], axis=1).max() == 0:
+            airlight[:] = airlight.mean()
+        # Back from the balanced colours to each camera's own.
+        coefficients[:, 1:4] *= gains[..., None, None]
+        lights = np.array([[airlight / gain, airlight] for gain in gains], np.float32)
+        return Estimate(np.hstack([coefficients, transmission]), lights)
+
+
+def _notices(small: np.ndarray, rows_apart: int, height: int) -> tuple[str, ...]:
+    if rows_apart:
+        pixels = abs(rows_apart) * height / small.shape[2]
+        cause = f"the views are about {pixels:.0f} pixels out of line, or share too little"
+        return (f"{cause}, so each was dehazed alone",)
+    if len(small) == 2 and looks_swapped(small):
+        return ("left and right look swapped",)
+    return ()
+
+
+def _visibility_m(small: np.ndarray, found: Estimate, camera: Camera | None) -> float | None:
+    if camera is None or found.rows_apart or looks_swapped(small):
+        return None
+    from unhaze.fog.visibility import visibility_m
+
+    return visibility_m(small, found.planes[0, 5], camera.rig)
 
 
 def _balance(small: np.ndarray) -> np.ndarray:

@@ -125,8 +125,9 @@ def _load_onnx(path: Path, wanted: str | None) -> Method:
         raise InputError(f"{path}: holds {runner.network or 'another network'}, not {wanted}")
     if runner.network is None:
         return external.from_onnx(runner)
-    dehaze = {"auto": auto.dehaze, "bidnet": bidnet.dehaze}[runner.network]
-    return partial(_within_limit, runner.network, partial(dehaze, runner))
+    if runner.network == "auto":
+        return auto.Auto(runner)
+    return partial(_within_limit, "bidnet", partial(bidnet.dehaze, runner))
 
 
 def _within_limit(

@@ -18,6 +18,9 @@ class Dehazed:
     transmission: np.ndarray | None  # float32, at whatever size the method estimates it
     dehaze_crop: CropDehazer | None = None
     found_haze: bool = True
+    # These take time, so they are worked out only if asked for.
+    notices: Callable[[], tuple[str, ...]] = tuple
+    visibility_m: Callable[[], float | None] = lambda: None
 
 
 class Method(Protocol):

@@ -1,12 +1,12 @@
-"""Dehazing arrays: the public functions, and the checks that stand before every method."""
+"""Dehazing arrays: the public functions."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
-from unhaze.methods.loading import choose
-from unhaze.pipeline.options import LOOKS, Options
+from unhaze.core.images import check_image
+from unhaze.io.rig import Rig
+from unhaze.pipeline.options import Options
 from unhaze.pipeline.result import Result
 
 
@@ -41,7 +41,7 @@ def dehaze(
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
     options = Options(method, strength, look, luminance_only)
-    return dehaze_views([image], ["image"], options, mask)[0]
+    return _dehaze([image], ["image"], options, mask)[0]
 
 
 def dehaze_pair(
@@ -52,49 +52,26 @@ def dehaze_pair(
     *,
     look: str | None = None,
     luminance_only: bool = False,
+    rig: Rig | None = None,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
 
-    The views have one size, and rows that line up to a pixel or two. No calibration is needed.
-    The arguments and errors are those of `dehaze`.
+    The views have one size, and rows that line up to a pixel or two; otherwise each is dehazed
+    alone. With a `rig`, they may be raw, and the results carry `visibility_m`.
+    The other arguments and errors are those of `dehaze`.
     """
-    options = Options(method, strength, look, luminance_only)
-    left, right = dehaze_views([left_image, right_image], ["left image", "right image"], options)
+    options = Options(method, strength, look, luminance_only, rig)
+    left, right = _dehaze([left_image, right_image], ["left image", "right image"], options)
     return left, right
 
 
-def dehaze_views(
+def _dehaze(
     images: Sequence[np.ndarray],
     names: Sequence[str],
     options: Options,
     mask: np.ndarray | None = None,
 ) -> list[Result]:
-    """Dehaze one view, or a left and a right. Errors call them by `names`."""
     # Imported here because it loads Numba, which `import unhaze` should not wait for.
-    from unhaze.pipeline.finish import Finish, lift_to_keep_brightness
+    from unhaze.pipeline.views import Dehazer
 
-    for image, name in zip(images, names, strict=True):
-        check_image(image, name)
-    check_same_size(images[0], images[-1], " and ".join(names))
-    if mask is not None:
-        check_same_size(images[0], mask, f"{names[0]} and the mask")
-        mask = for_kernels(mask)
-
-    views = [for_kernels(image) for image in images]
-    choice = choose(options.method)
-    dehazed = choice.load()(views, strength=float(options.strength))
-    # The left view sets the brightness of both, so that the eyes still match.
-    enough = LOOKS[options.look or choice.look][len(views) - 1]
-    finish = Finish(
-        lift_to_keep_brightness(views[0], dehazed[0].pixels, enough=enough), options.luminance_only
-    )
-    for view, result in zip(views, dehazed, strict=True):
-        finish.apply(view, result.pixels, mask)
-    return [
-        Result(
-            shaped_like(result.pixels, image) if options.strength else image.copy(),
-            result,
-            finish,
-        )
-        for result, image in zip(dehazed, images, strict=True)
-    ]
+    return Dehazer(options)(images, names, mask)

@@ -1,6 +1,7 @@
 """Running many jobs, each of which may fail alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,8 +11,10 @@ import numpy as np
 from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.images import to_uint16
 from unhaze.core.parallel import available_cores, in_order
+from unhaze.io.atomic import replacing
 from unhaze.io.images import Output, Picture, write_pictures
 from unhaze.pipeline.jobs import Job
+from unhaze.pipeline.result import Result
 
 # Each worker holds a whole job in memory.
 _MOST_WORKERS = 8
@@ -43,6 +46,25 @@ def attempt(
 def run_jobs(jobs: Sequence[Job], work: Callable[[Job], list[str]]) -> Iterator[Outcome]:
     """One outcome a job, in order."""
     return in_order(lambda job: attempt(partial(work, job), job[0].source), jobs, default_workers())
+
+
+@contextmanager
+def visibility_table(job: Job) -> Iterator[Callable[[float, Result], None]]:
+    """Yields a function that adds a frame's row, if the job asks for the table."""
+    if job[0].visibility_target is None:
+        yield lambda time_s, result: None
+        return
+    with (
+        replacing(job[0].visibility_target) as temporary,
+        temporary.open("w", newline="\n") as file,
+    ):
+
+        def add_row(time_s: float, result: Result) -> None:
+            metres = "" if result.visibility_m is None else f"{result.visibility_m:.1f}"
+            file.write(f"{time_s:.4f},{metres}\n")
+
+        file.write("time_s,visibility_m\n")
+        yield add_row
 
 
 def write_job(

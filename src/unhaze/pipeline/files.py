@@ -2,34 +2,52 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-
-from unhaze.core.errors import naming
+from unhaze.core.errors import InputError
+from unhaze.core.parallel import Progress
+from unhaze.io.clip import Clip
+from unhaze.io.formats import is_video_name
 from unhaze.io.images import read_picture
-from unhaze.methods.loading import choose
-from unhaze.pipeline.arrays import dehaze_views
-from unhaze.pipeline.batch import Outcome, run_jobs, write_job
+from unhaze.pipeline.batch import Outcome, attempt, run_jobs
 from unhaze.pipeline.jobs import Job
 from unhaze.pipeline.options import Options
+from unhaze.pipeline.stills import Still
+from unhaze.pipeline.views import Dehazer
 
 
 def dehaze_files(
-    jobs: Sequence[Job], options: Options, mask_path: Path | None = None
+    jobs: Sequence[Job],
+    options: Options,
+    *,
+    layout: str | None,
+    clip: Clip,
+    mask_path: Path | None,
+    progress: Progress,
 ) -> Iterator[Outcome]:
-    choose(options.method).load()
+    """One outcome a job, in order."""
+    Dehazer(options)
     mask = read_picture(mask_path).pixels if mask_path else None
-    return run_jobs(jobs, partial(_dehaze, options=options, mask=mask))
+
+    def dehaze_still(job: Job) -> list[str]:
+        still = Still([view.source for view in job], layout)
+        return still.write(job, still.dehaze(options, mask))
+
+    def dehaze_clip(job: Job) -> list[str]:
+        if mask_path or job[0].transmission_target:
+            raise InputError(f"{job[0].source}: --mask and --save transmission are for stills")
+        from unhaze.pipeline.video import dehaze_video
+
+        return dehaze_video(job, options, layout, clip, progress)
+
+    for are_videos, group in groupby(jobs, is_video_job):
+        # A video fills the cores alone, and only this thread hears Ctrl-C.
+        if are_videos:
+            yield from (attempt(partial(dehaze_clip, job), job[0].source) for job in group)
+        else:
+            yield from run_jobs(list(group), dehaze_still)
 
 
-def _dehaze(job: Job, options: Options, mask: np.ndarray | None) -> list[str]:
-    pictures = [read_picture(view.source) for view in job]
-    names = [str(view.source) for view in job]
-    with naming(*names):
-        results = dehaze_views([picture.pixels for picture in pictures], names, options, mask)
-    images = [result.image for result in results]
-    notices = write_job(job, pictures, images, lambda eye: results[eye].transmission)
-    if not results[0].found_haze:
-        notices.append(f"{names[0]}: no haze found, so it is unchanged")
-    return notices
+def is_video_job(job: Job) -> bool:
+    return is_video_name(job[0].source)

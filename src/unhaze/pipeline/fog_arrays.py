@@ -9,7 +9,7 @@ from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, check_same_size
 from unhaze.fog.options import Weather
 from unhaze.fog.result import Fogged
-from unhaze.io.rig import Rig
+from unhaze.io.rig import Rig, check_rig
 
 
 @overload
@@ -66,8 +66,7 @@ def add_fog(  # type: ignore[misc]
     weather = Weather(beta, visibility_m, amount, airlight, linear).with_preset(
         preset, blur_px, seed
     )
-    if rig is not None and not isinstance(rig, Rig):
-        raise InputError("rig: expected an unhaze.Rig, such as unhaze.Rig.load(path)")
+    check_rig(rig)
     weather.check_scale(is_metric=rig is not None or depth_m is not None)
     images = [image] if right_image is None else [image, right_image]
     for view, name in zip(images, ("image", "right image"), strict=False):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unhaze.core.errors import InputError, OutputError
-from unhaze.io.folders import list_pictures, pair_by_name
-from unhaze.io.formats import is_picture_name
+from unhaze.io.folders import list_files, pair_by_name
+from unhaze.io.formats import is_picture_name, is_video_name
 
 TRANSMISSION_MARK = "_transmission"
 EYES = ("left", "right")
@@ -19,10 +19,11 @@ class View:
     name: Path  # below the folder that it was found in
     target: Path
     transmission_target: Path | None
+    visibility_target: Path | None
 
     @property
     def targets(self) -> list[Path]:
-        return [path for path in (self.target, self.transmission_target) if path]
+        return list(filter(None, (self.target, self.transmission_target, self.visibility_target)))
 
 
 # One view, or a left and a right.
@@ -48,7 +49,9 @@ def plan_jobs(
     right: Path | None = None,
     output: Path | None = None,
     mark: str,
+    with_videos: bool = False,
     save_transmission: bool = False,
+    save_visibility: bool = False,
     also_read: Sequence[Path] = (),
 ) -> Plan:
     """Lay out the results of files and folders, so that none lands on an input or on another.
@@ -56,7 +59,10 @@ def plan_jobs(
     With no `output`, a result goes beside its file or folder, with `mark` added to that name.
     """
     problems: list[str] = []
-    sides = [_find(path, output, problems) for path in [*inputs, *([right] if right else [])]]
+    sides = [
+        _find(path, output, with_videos, problems)
+        for path in [*inputs, *([right] if right else [])]
+    ]
     found_paths = [found.path for side in sides for found in side]
     if right is None:
         groups: list[tuple[_Found, ...]] = [(found,) for side in sides for found in side]
@@ -76,7 +82,10 @@ def plan_jobs(
         else:
             target = found.path.with_stem(found.path.stem + mark)
         map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
-        return View(found.path, found.name, target, map_path if save_transmission else None)
+        table_path = target.with_name(f"{target.stem}_visibility.csv")
+        has_table = save_visibility and eye != "right"
+        extras = map_path if save_transmission else None, table_path if has_table else None
+        return View(found.path, found.name, target, *extras)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
     jobs = _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems)
@@ -86,20 +95,24 @@ def plan_jobs(
 def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
     if output.is_dir():
         return False
-    if not has_one_result and (is_picture_name(output) or output.exists()):
+    if not has_one_result and (is_picture_name(output) or is_video_name(output) or output.exists()):
         raise OutputError(f"{output}: there are several results, so the output must be a folder")
     # A mistyped extension should be refused later, not become the name of a folder.
-    return has_one_result and (output.suffix[1:].isalpha() or output.exists())
+    return has_one_result and (
+        output.suffix[1:].isalpha() or is_video_name(output) or output.exists()
+    )
 
 
-def _find(path: Path, output: Path | None, problems: list[str]) -> list[_Found]:
+def _find(path: Path, output: Path | None, with_videos: bool, problems: list[str]) -> list[_Found]:
     if not path.exists():
         problems.append(f"{path}: no such file or folder")
         return []
     if not path.is_dir():
         return [_Found(path, Path(path.name), None)]
     folder = path.resolve()
-    names = list_pictures(path)
+    names = [
+        n for n in list_files(path) if is_picture_name(n) or (with_videos and is_video_name(n))
+    ]
     # Results of an earlier run, in an output folder inside this one, are not inputs.
     if output and folder in (inside := output.resolve()).parents:
         names = [name for name in names if not (folder / name).is_relative_to(inside)]

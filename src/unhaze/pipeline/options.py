@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from unhaze.core.errors import InputError
+from unhaze.io.rig import Rig, check_rig
 
 # For each look, the median brightness above which a result is not brightened: for a photo, and
 # for a pair, which more often feeds a program than a person.
@@ -16,8 +17,10 @@ class Options:
     strength: float = 1.0
     look: str | None = None  # None is the method's own
     luminance_only: bool = False
+    rig: Rig | None = None
 
     def __post_init__(self) -> None:
+        check_rig(self.rig)
         if not isinstance(self.strength, Real) or not 0 <= self.strength <= 1:
             raise InputError(f"strength must be from 0 to 1, not {self.strength!r}")
         if self.look is not None and self.look not in LOOKS:

@@ -1,19 +1,13 @@
 """What dehazing an array returns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, for_kernels, shaped_like
 from unhaze.methods.method import Dehazed
-
-if TYPE_CHECKING:
-    from unhaze.pipeline.finish import Finish
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +20,6 @@ class Result:
 
     image: np.ndarray = field(repr=False)
     _dehazed: Dehazed = field(repr=False)
-    _finish: Finish = field(repr=False)
 
     @property
     def airlight(self) -> np.ndarray | None:
@@ -52,6 +45,19 @@ class Result:
         """False if the method judged the input clear, and so left it alone."""
         return self._dehazed.found_haze
 
+    @cached_property
+    def visibility_m(self) -> float | None:
+        """The distance at which 5% of the contrast is left. It is worked out on first use.
+
+        It is None without a rig, or if the pair has no texture, no parallax or no fog in range.
+        """
+        return self._dehazed.visibility_m()
+
+    @cached_property
+    def notices(self) -> tuple[str, ...]:
+        """Doubts about a pair, a line each: swapped eyes, or rows out of line."""
+        return self._dehazed.notices()
+
     def dehaze_crop(self, crop: np.ndarray, *, top: int, left: int) -> np.ndarray:
         """Dehaze a crop of the input with the whole frame's estimate, so that the two match."""
         check_image(crop, "crop")
@@ -60,7 +66,4 @@ class Result:
             raise InputError(f"crop: does not lie inside the {width}x{height} frame")
         if self._dehazed.dehaze_crop is None:
             raise InputError("this method has no estimate that can be applied to a crop")
-        hazy = for_kernels(crop)
-        clear = self._dehazed.dehaze_crop(hazy, (top, left))
-        self._finish.apply(hazy, clear)
-        return shaped_like(clear, crop)
+        return shaped_like(self._dehazed.dehaze_crop(for_kernels(crop), (top, left)), crop)

@@ -1,13 +1,13 @@
 """Filling a run folder with all that the training loop needs."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
-from unhaze.core.parallel import available_cores, in_order
+from unhaze.core.parallel import Progress, available_cores, in_order
 from unhaze.nn.losses import Vgg16Features
 from unhaze.nn.stored import write_tensors
 from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
@@ -16,9 +16,6 @@ from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import needs_vgg
 
 VGG_REPOSITORY = "timm/vgg16.tv_in1k"
-
-# Wraps items, given a label and their number.
-Progress = Callable[[Iterable[Scene | str], str, int], Iterable[Scene | str]]
 
 
 def prepare_run(

@@ -37,9 +37,3 @@ for (const panel of document.querySelectorAll(".examples")) {
   against.addEventListener("change", show);
   show();
 }
-
-for (const range of document.querySelectorAll(".slider input")) {
-  range.addEventListener("input", () =>
-    range.parentElement.style.setProperty("--divide", `${range.value}%`),
-  );
-}

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import in_order
+from unhaze.core.parallel import Progress, in_order
 from unhaze.datasets.build import Build
 from unhaze.datasets.films.candidates import read_decisions, write_candidates
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Order
-from unhaze.datasets.films.selection import Progress, Selector, without_repeats
+from unhaze.datasets.films.selection import Selector, without_repeats
 from unhaze.datasets.films.sources import Source, find_sources
 from unhaze.datasets.films.split import held_out_shots
 from unhaze.datasets.manifest import Sample, file_hash, read_samples

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from unhaze.core.bars import bar_depths
 from unhaze.core.errors import InputError
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.films.candidates import check_id
@@ -83,3 +84,10 @@ def flow_of(eyes: Sequence[np.ndarray], source: Source) -> Flow:
     if flow is None:
         raise InputError(f"{source.paths[0]}: is too small or too narrow to match")
     return flow
+
+
+def inside_bars(eyes: Sequence[np.ndarray]) -> list[int]:
+    """Top, bottom, left and right of the picture, clear of either eye's bars and soft edges."""
+    depths = np.max([bar_depths(eye) for eye in eyes], 0)
+    top, bottom, left, right = (depths + 2 * (depths > 0)).tolist()
+    return [top, eyes[0].shape[0] - bottom, left, eyes[0].shape[1] - right]

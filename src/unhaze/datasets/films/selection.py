@@ -1,6 +1,6 @@
 """From films to judged frames. Each step's result is kept, so that a rerun only reads it back."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from unhaze.core.parallel import Progress
 from unhaze.datasets.films.candidates import PREVIEWS, VERSION, Candidate, preview_path
 from unhaze.datasets.films.outdoor import OutdoorClassifier
-from unhaze.datasets.films.rendering import Place, flow_of
+from unhaze.datasets.films.rendering import Place, flow_of, inside_bars
 from unhaze.datasets.films.shots import Scan, Shot
 from unhaze.datasets.films.sources import Source
 from unhaze.datasets.screening import faults_of
@@ -19,14 +20,11 @@ from unhaze.fog.relative import relative_scene
 from unhaze.geometry.scaling import preview_jpeg, signature
 from unhaze.geometry.survey import survey_flow
 from unhaze.io.atomic import replacing
-from unhaze.io.packing import Packing, inside_bars
+from unhaze.io.packing import Packing
 from unhaze.io.records import read_records, write_records
 from unhaze.io.video import open_video
 
 _SIGNATURE_SIDE, _SAME_VIEW = 16, 0.9
-
-# Wraps items, given a label and their number.
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
 @dataclass(frozen=True)

@@ -16,3 +16,7 @@ export async function ask(path, body) {
     trouble.hidden = false;
   }
 }
+
+// Input can come faster than the server answers, so each action waits for the one before.
+let queue = Promise.resolve();
+export const inTurn = (action) => (queue = queue.then(action));

@@ -1,11 +1,8 @@
-import { ask, byId } from "./page.js";
+import { ask, byId, inTurn } from "./page.js";
 
 const frames = (await ask("frames")) ?? [];
 let shown = [];
 let current;
-// Keys can come faster than the server answers, so each waits for the one before.
-let queue = Promise.resolve();
-const inTurn = (action) => (queue = queue.then(action));
 
 const stateOf = (frame) => ((frame.decision ?? frame.reasons.length === 0) ? "kept" : "rejected");
 

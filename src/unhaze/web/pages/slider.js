@@ -1,0 +1,5 @@
+for (const range of document.querySelectorAll(".slider input")) {
+  range.addEventListener("input", () =>
+    range.parentElement.style.setProperty("--divide", `${range.value}%`),
+  );
+}
