@@ -14,7 +14,7 @@ from interfaces import report, run_command, seconds, views_of
 
 import unhaze
 from unhaze.io.clip import Clip
-from unhaze.io.transcode import ENCODERS
+from unhaze.io.encoder import CODECS
 from unhaze.pipeline.jobs import plan_jobs
 from unhaze.pipeline.options import Options
 from unhaze.pipeline.video import dehaze_video
@@ -51,7 +51,7 @@ def time_stream(label: str, size: tuple[int, int], **options) -> None:
 def code_again(source: Path, target: Path) -> None:
     with av.open(source) as film, av.open(target, "w") as output:
         video = film.streams.video[0]
-        stream = output.add_stream("libx264", video.average_rate, ENCODERS["libx264"][0].copy())
+        stream = output.add_stream("libx264", video.average_rate, CODECS["libx264"][0].copy())
         stream.width, stream.height = video.width, video.height
         video.thread_type = stream.thread_type = "AUTO"
         for frame in film.decode(video):

@@ -115,6 +115,26 @@ def test_times_sound_subtitles_and_chapters_are_kept(cli, pair):
     assert [round(frame.time * 1000) for frame in frames_of("trial.mkv")] == [0, 10, 100, 400, 440]
 
 
+@pytest.mark.parametrize("suffix", [".mov", ".mkv"])
+def test_a_timecode_and_sound_that_leads_the_picture_are_kept(cli, pair, suffix):
+    def extras(output, video):
+        video.metadata["timecode"] = "01:02:03:04"
+        audio = output.add_stream("aac", 8000, layout="mono")
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        sound.sample_rate, sound.pts = 8000, 0
+        output.mux(audio.encode(sound) + audio.encode())
+        return []
+
+    def kept(path):
+        with av.open(path) as film:
+            labels = {key.lower(): value for key, value in film.streams[0].metadata.items()}
+            return labels["timecode"], len(film.streams), [bytes(p) for p in film.demux(audio=0)]
+
+    make(f"a{suffix}", pair[0], range(200, 1000, 40), extras=extras)
+    assert cli("remove", f"a{suffix}", "-o", f"b{suffix}").code == 0
+    assert kept(f"b{suffix}") == kept(f"a{suffix}")
+
+
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_turned_video_is_dehazed_upright_and_stays_turned(cli, pair, degrees):
     def turn(output, video):

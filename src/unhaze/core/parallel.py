@@ -1,8 +1,10 @@
 """Sharing work among the cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -15,6 +17,7 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 # Below this, starting a thread costs more than it saves.
 _LEAST_PIXELS_A_THREAD = 150_000
+_MOST_PENDING = 8
 _PIXELS_A_STRIP = 100_000
 
 
@@ -31,6 +34,22 @@ def in_order(work: Callable[[Item], Done], items: Iterable[Item], workers: int) 
         pool.shutdown(cancel_futures=True)
 
 
+class Background(ThreadPoolExecutor):
+    """One thread that does what it is given in order. Its errors come up in the giver's thread."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self._pending: deque[Future] = deque()
+
+    def put(self, work: Callable[[Item], None], item: Item) -> None:
+        self._pending.append(self.submit(work, item))
+        self.wait(_MOST_PENDING)
+
+    def wait(self, still_pending: int = 0) -> None:
+        while len(self._pending) > still_pending:
+            self._pending.popleft().result()
+
+
 def in_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> None:
     """Call `work(first_row, end_row)` on bands that cover `rows`. It should release the GIL.
 
@@ -39,11 +58,20 @@ def in_bands(work: Callable[[int, int], None], rows: int, pixels: int) -> None:
     """
     count = max(1, min(available_cores(), rows, pixels // _LEAST_PIXELS_A_THREAD))
     own, *others = pairwise(rows * index // count for index in range(count + 1))
-    with ThreadPoolExecutor(count) as pool:
-        futures = [pool.submit(work, *band) for band in others]
-        work(*own)
-        for future in futures:
+    futures = [_helpers(os.getpid()).submit(work, *band) for band in others]
+    work(*own)
+    # A band that no helper has begun is quicker done here than waited for.
+    for band, future in zip(others, futures, strict=True):
+        if future.cancel():
+            work(*band)
+        else:
             future.result()
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """One pool a process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(available_cores())
 
 
 def in_strips(work: Callable[[int, int], Done], rows: int, width: int) -> list[Done]:

@@ -1,6 +1,6 @@
 """Telling from its content whether a frame holds two eyes, and how."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import cv2
@@ -19,7 +19,7 @@ class Halves:
     """Some RGB uint8 frames of one video, or one photograph, with the flow between their halves."""
 
     def __init__(
-        self, frames: Sequence[np.ndarray], video_pixel_aspect: float | None = None
+        self, frames: Iterable[np.ndarray], video_pixel_aspect: float | None = None
     ) -> None:
         self._frames = [reduced(frame, _SAMPLE_SIDE_PX / max(frame.shape)) for frame in frames]
         self._pixel_aspect = video_pixel_aspect
@@ -27,13 +27,9 @@ class Halves:
 
     @classmethod
     def of_video(cls, video: Video) -> "Halves":
-        shares = (np.arange(_SAMPLE_FRAMES) + 0.5) / _SAMPLE_FRAMES
-        # A short clip has few key frames, and each need be looked at only once.
-        found = {}
-        for frame in map(video.frame_near, shares):
-            if frame.pts not in found:
-                found[frame.pts] = reduced(video.to_rgb(frame), _SAMPLE_SIDE_PX / frame.width)
-        return cls(list(found.values()), video.pixel_aspect)
+        count = min(1 + int(video.duration_s / 3), _SAMPLE_FRAMES)
+        frames = (video.frame_near((number + 0.5) / count) for number in range(count))
+        return cls(map(video.to_rgb, frames), video.pixel_aspect)
 
     @property
     def is_anaglyph(self) -> bool:

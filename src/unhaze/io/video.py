@@ -106,7 +106,6 @@ class Video:
         """Some containers land after the time, or off a key frame, so callers ask for earlier."""
         ticks = round((self.start_s + since_start_s) / self.seconds_a_tick)
         self.source.seek(max(ticks, min(self.stream.start_time or 0, 0)), stream=self.stream)
-        self.damaged_packets, self._reached_s = 0, 0.0
 
     @staticmethod
     def matrix_of(frame: av.VideoFrame) -> int:

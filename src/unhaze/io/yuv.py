@@ -38,7 +38,10 @@ def bare_copy(frame: av.VideoFrame) -> av.VideoFrame:
 def _planes_of(frame: av.VideoFrame) -> list[np.ndarray]:
     """Views of its memory, with whatever padding ends each row."""
     dtype = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
-    return [np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes]
+    return [
+        np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
+        for plane in frame.planes
+    ]
 
 
 class YuvFrame:

@@ -8,6 +8,7 @@ back, as after a flash, so does its estimate.
 import math
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -43,7 +44,6 @@ class Steady:
         self._before_jump: _State | None = None
         self._jumps: deque[float] = deque(maxlen=15)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._flow.setFinestScale(1)
 
     def estimate(self, small: np.ndarray, time_s: float) -> Estimate:
         size = small.shape[3] // 2, small.shape[2] // 2
@@ -106,15 +106,20 @@ class Steady:
     def _track(self, before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """Where each pixel was, how far most moved, and from 0 to 1 how badly that explains it."""
         flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
-        places = np.indices(now.shape[::-1], np.float32).T
+        places = _own_places(now.shape)
         still, moved = (
             cv2.blur(cv2.absdiff(now, earlier).astype(np.float32), (5, 5))
             for earlier in (before, _remap(before, places + flow))
         )
         # Flow in noise or blank sky is arbitrary, and would smear the estimate of a still scene.
-        flow[moved > 0.8 * still - 0.3] = 0
+        flow = cv2.copyTo(flow, (moved <= 0.8 * still - 0.3).view(np.uint8))
         speed_px = float(np.abs(flow[::4, ::4]).mean()) * 2
         return places + flow, speed_px, ((np.minimum(still, moved) - 3) / 6).clip(0, 1)
+
+
+@cache
+def _own_places(shape: tuple[int, ...]) -> np.ndarray:
+    return np.ascontiguousarray(np.indices(shape[::-1], np.float32).T)
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:

@@ -15,7 +15,10 @@ Box = tuple[slice, slice]
 
 def find_box(views: Sequence[np.ndarray]) -> Box | None:
     """The picture inside the bars that all the views have, if they have any."""
-    top, bottom, left, right = depths = np.min([bar_depths(view) for view in views], 0).tolist()
+    depths = bar_depths(views[0])
+    if any(depths) and len(views) == 2:
+        depths = list(map(min, depths, bar_depths(views[1])))
+    top, bottom, left, right = depths
     height, width = views[0].shape[:2]
     return (slice(top, height - bottom), slice(left, width - right)) if any(depths) else None
 

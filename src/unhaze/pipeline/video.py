@@ -23,7 +23,7 @@ from unhaze.pipeline.result import Result
 from unhaze.pipeline.views import Dehazer
 
 # Haze changes slowly, and the network costs as much as coding a small frame.
-ESTIMATE_INTERVAL_S = 0.2
+ESTIMATE_INTERVAL_S = 0.3
 _FRAMES_A_CHECK = 10
 
 
