@@ -44,7 +44,7 @@ def test_comments_and_order_do_not_matter(tmp_path):
         (street.MIDDLEBURY.replace("500", "500,5"), "500,5"),
         (street.MIDDLEBURY + "baseline=400", "twice"),
         (street.CITYSCAPES.replace("300", "NaN"), "finite"),
-        ("", "is not an OpenCV"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, content, cause):

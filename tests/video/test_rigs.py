@@ -74,6 +74,28 @@ def test_one_rig_written_each_way(tmp_path):
             Rig.load(*paths)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("plumb_bob", "kannala_brandt", "distortion_model must be"),
+        ("image_width: 240", "image_width:", "width must hold numbers"),
+        ("image_width: 240", "", "has no 'width'"),
+        ("camera_matrix:", "```", "not valid YAML at line 1"),
+        ("image_width: 240", "image_width:\u00a0240", None),
+    ],
+)
+def test_an_edited_calibration(tmp_path, old, new, cause):
+    matrix = [[300, 0, 119.5], [0, 300, 59.5], [0, 0, 1]]
+    cameras = [(matrix, [0.0] * 4, np.eye(3), np.c_[matrix, [x, 0, 0]]) for x in (0, -150)]
+    paths = ros_files(tmp_path, (240, 120), cameras)
+    paths[1].write_text(paths[1].read_text().replace(old, new), "utf-8")
+    if cause is None:
+        assert Rig.load(*paths).size_px == (240, 120)
+    else:
+        with pytest.raises(InputError, match=cause):
+            Rig.load(*paths)
+
+
 @pytest.mark.parametrize("kind", ["opencv", "ros", "kalibr", "fisheye"])
 def test_a_raw_pair_is_matched_rectified_and_returned_raw(tmp_path, scene, kind):
     ideals = [np.array([[995, 0, x], [0, 995, 254.9], [0, 0, 1]]) for x in (311.2, 342.3)]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ _OPENCV_NAMES = {
     "K": ("M", "K", "cameraMatrix", "camera_matrix_"),
     "D": ("D", "distCoeffs", "dist_coeffs_"),
 }
+_ROS_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 _ROS_NAMES = {
     "K": "camera_matrix",
     "D": "distortion_coefficients",
@@ -47,6 +49,9 @@ def read_rig(paths: Sequence[Path], baseline_m: float | None) -> Rig:
         raise InputError(f"{error.filename}: {error.strerror}") from error
     except KeyError as error:
         raise InputError(f"{names}: has no {error}, so it is not {_FORMATS}") from error
+    except yaml.MarkedYAMLError as error:
+        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{names}: is not valid YAML{line}, nor {_FORMATS}") from error
     except (yaml.YAMLError, AttributeError, RecursionError) as error:
         raise InputError(f"{names}: is not {_FORMATS}") from error
     except (ValueError, TypeError, ArithmeticError) as error:
@@ -57,7 +62,9 @@ def _read(path: Path) -> Entries:
     with path.open("rb") as file:
         content = file.read(_MOST_FILE_BYTES)
     text = content.decode(json.detect_encoding(content), "replace")
-    text = _COMMENT.sub("", "\n".join(text.splitlines()))
+    text = _COMMENT.sub("", "\n".join(unicodedata.normalize("NFKC", text).splitlines()))
+    if not text.strip():
+        raise InputError("is empty")
     if text.lstrip().startswith("{"):
         return json.loads(text)
     if not _PLAIN_TEXT.search(text):
@@ -125,10 +132,12 @@ def _ros(files: list[Entries]) -> Rig:
     """A file for each camera, as calibration saves it or as its topic prints it."""
     cameras = [
         {
-            key: file.get(long, file.get(key, file.get(key.lower())))
+            key: file[name]
             for key, long in _ROS_NAMES.items()
+            for name in (key.lower(), key, long)
+            if name in file
         }
-        | {"model": file.get("distortion_model")}
+        | {"model": file.get("distortion_model") or "plumb_bob"}
         for file in files
     ]
     cameras.sort(key=lambda camera: abs(_numbers(camera, "P", 12)[3]))
@@ -139,6 +148,8 @@ def _ros(files: list[Entries]) -> Rig:
     rig = Rig(left[0], -right[3] / right[0], (left[2], left[6]), right[2] - left[2], size)
     if len(cameras) == 1:
         return rig
+    if any(camera["model"] not in _ROS_MODELS for camera in cameras):
+        raise InputError(f"its distortion_model must be one of {', '.join(_ROS_MODELS)}")
     first, second = (
         Lens(
             _numbers(c, "K", 9),
@@ -233,7 +244,10 @@ def _numbers(entries: Entries, key: str, count: int | None = None) -> tuple[floa
         raise InputError(f"{key} has {len(words)} numbers, not {count}")
     if not all(isinstance(word, str | int | float) for word in words):
         raise InputError(f"{key} must hold numbers")
-    return tuple(map(float, words))
+    try:
+        return tuple(map(float, words))
+    except ValueError as error:
+        raise InputError(f"{key} must hold numbers: {error}") from error
 
 
 def _number(entries: Entries, key: str) -> float:
