@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import psnr
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import spsolve
@@ -30,6 +30,7 @@ def test_a_prior_takes_haze_out(scene, method):
     st.sampled_from([(np.uint8, 255), (np.uint16, 65535), (np.float32, 1)]),
     st.sampled_from([(0, 0), (1, 1), (0, 1), (0.5, 0.51)]),
 )
+@example((1, 9), (), (np.float32, 1), (0, 1))
 def test_any_picture_keeps_its_form(method, size, channels, storage, span):
     dtype, white = storage
     image = (np.random.default_rng(0).uniform(*span, (*size, *channels)) * white).astype(dtype)

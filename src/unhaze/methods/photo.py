@@ -63,10 +63,12 @@ def each_view(restore: Callable[[Photo], Restored], *, side_by_side: bool = Fals
 def blend(view: np.ndarray, restored: Restored, strength: float) -> Dehazed:
     """`strength` of the way from the view to `restored`, with the view's channels and dtype."""
     white, rounding = storage_levels(view.dtype)
-    is_grey = colour_channels(view.shape[2]) == 1
     planes = restored.planes.clip(0, 1, out=restored.planes)
     pixels = view.copy()
-    for channel, plane in enumerate(planes.mean(0, keepdims=True) if is_grey else planes):
+    if colour_channels(view.shape[2]) == 1:
+        # In single precision, the mean of three equal values may differ from them.
+        planes = planes.mean(0, np.float64, keepdims=True).astype(np.float32)
+    for channel, plane in enumerate(planes):
         levels = plane * np.float32(white * strength) + rounding
         if strength < 1:
             levels += np.float32(1 - strength) * view[..., channel]
