@@ -7,7 +7,7 @@ import numpy as np
 
 from unhaze.benchmark.protocol import read_rgb8
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import available_cores, in_order
+from unhaze.core.parallel import available_cores, in_order, in_order_with_errors
 from unhaze.geometry.scaling import signature
 from unhaze.io.folders import list_pictures
 
@@ -22,16 +22,11 @@ def find_leaks(
     if not paths:
         raise InputError(f"{folder}: holds no pictures")
 
-    def attempt(path: Path) -> np.ndarray | str:
-        try:
-            return _signature(path)
-        except InputError as error:
-            return f"{error} (not searched)"
-
     known = np.array(list(in_order(_signature, truths, available_cores())))
-    for path, found in zip(paths, in_order(attempt, paths, available_cores()), strict=True):
-        if isinstance(found, str):
-            report(found)
+    signatures = in_order_with_errors(_signature, paths, available_cores())
+    for path, found in zip(paths, signatures, strict=True):
+        if isinstance(found, InputError):
+            report(f"{found} (not searched)")
         elif (likeness := known @ found).max() > _SAME_SCENE:
             yield path, truths[likeness.argmax()]
 

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from unhaze.core.errors import InputError
+
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 # Wraps items to show how far work on them has come, given a label and their number.
@@ -32,6 +34,20 @@ def in_order(work: Callable[[Item], Done], items: Iterable[Item], workers: int) 
         yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_order_with_errors(
+    work: Callable[[Item], Done], items: Iterable[Item], workers: int
+) -> Iterator[Done | InputError]:
+    """`in_order`, but a bad input gives its error in place of a result, and the rest go on."""
+
+    def attempt(item: Item) -> Done | InputError:
+        try:
+            return work(item)
+        except InputError as error:
+            return error
+
+    return in_order(attempt, items, workers)
 
 
 class Background(ThreadPoolExecutor):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from unhaze.core.errors import InputError
-from unhaze.core.images import check_pixel_count
+from unhaze.core.images import check_pixel_count, check_same_size, size_error
 from unhaze.io.images import Picture, decode_picture
 
 KITTI_SCALE = 256
@@ -22,8 +22,7 @@ def read_disparity(
     Floats are pixels as they stand, and 16-bit files are KITTI's, unless `scale` says otherwise.
     """
     stored = _read(path, picture)
-    if stored.shape != picture.pixels.shape[:2]:
-        raise _size_error(path, stored, picture)
+    check_same_size(stored, picture.pixels, f"{path} and {picture.path}")
     if stored.dtype.kind == "f":
         known = np.isfinite(stored) & ((stored != 0) | _hangs_from_the_top(stored == 0))
         return _scaled(stored, known, scale or 1)
@@ -45,7 +44,7 @@ def read_depth(path: Path, picture: Picture, *, scale: float | None = None) -> n
         )
     height, width = picture.pixels.shape[:2]
     if not math.isclose(stored.shape[0] * width, stored.shape[1] * height, rel_tol=0.01):
-        raise _size_error(path, stored, picture)
+        raise size_error(stored, picture.pixels, f"{path} and {picture.path}")
     depth_m = _scaled(stored, stored > 0, scale or 1)
     return cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
@@ -106,8 +105,3 @@ def _hangs_from_the_top(zeros: np.ndarray) -> np.ndarray:
 
 def _scaled(stored: np.ndarray, known: np.ndarray, scale: float) -> np.ndarray:
     return np.where(known, np.asarray(stored, np.float32) / np.float32(scale), np.nan)
-
-
-def _size_error(path: Path, stored: np.ndarray, picture: Picture) -> InputError:
-    sizes = ("{1}x{0}".format(*array.shape) for array in (stored, picture.pixels))
-    return InputError(f"{path} and {picture.path}: differ in size, {' and '.join(sizes)}")

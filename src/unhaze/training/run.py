@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
-from unhaze.core.parallel import Progress, available_cores, in_order
+from unhaze.core.parallel import Progress, available_cores, in_order_with_errors
 from unhaze.nn.losses import Vgg16Features
 from unhaze.nn.stored import write_tensors
 from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
@@ -65,17 +66,12 @@ def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
 def _prepare_scenes(
     sources: Sequence[Source], recipe: Recipe, progress: Progress, report: Callable[[str], None]
 ) -> list[Scene]:
-    def attempt(source: Source) -> Scene | str:
-        try:
-            return prepare_scene(source, recipe.corpus_size)
-        except InputError as error:
-            return f"{error} (left out)"
-
     scenes = []
-    outcomes = in_order(attempt, sources, available_cores())
+    prepare = partial(prepare_scene, size=recipe.corpus_size)
+    outcomes = in_order_with_errors(prepare, sources, available_cores())
     for outcome in progress(outcomes, "Preparing", len(sources)):
-        if isinstance(outcome, str):
-            report(outcome)
+        if isinstance(outcome, InputError):
+            report(f"{outcome} (left out)")
         else:
             scenes.append(outcome)
     if not scenes:

@@ -1,14 +1,14 @@
 """Building a set from films: choosing its frames afresh, or taking them from a manifest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import Progress, in_order
+from unhaze.core.parallel import Progress, in_order_with_errors
 from unhaze.datasets.build import Build
 from unhaze.datasets.films.candidates import read_decisions, write_candidates
 from unhaze.datasets.films.outdoor import OutdoorClassifier
@@ -137,17 +137,8 @@ class FilmBuilder:
         self, work: Callable[[Item], Done], items: Sequence[Item], label: str
     ) -> Iterator[Done]:
         """In order, and without the items whose input is bad."""
-
-        def attempt(item: Item) -> Done | InputError:
-            try:
-                return work(item)
-            except InputError as error:
-                return error
-
-        outcomes: Iterable = self._progress(
-            in_order(attempt, items, self._workers), label, len(items)
-        )
-        for outcome in outcomes:
+        outcomes = in_order_with_errors(work, items, self._workers)
+        for outcome in self._progress(outcomes, label, len(items)):
             if isinstance(outcome, InputError):
                 self._fail(str(outcome))
             else:
