@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from unhaze.io.video import Video
 
 _SAMPLE_FRAMES, _SAMPLE_SIDE_PX = 12, 800
 _LEAST_MATCHED_SHARE = 0.3
+_DIRECTIONS = "sbs", "tb"
 
 
 class Halves:
@@ -23,7 +25,8 @@ class Halves:
     ) -> None:
         self._frames = [reduced(frame, _SAMPLE_SIDE_PX / max(frame.shape)) for frame in frames]
         self._pixel_aspect = video_pixel_aspect
-        self._flows = {direction: self._matching(direction) for direction in ("sbs", "tb")}
+        # Flow is slow, and a tag or a given layout leaves one direction or both unasked.
+        self._flows = cache(partial(_matching, self._frames))
 
     @classmethod
     def of_video(cls, video: Video) -> "Halves":
@@ -34,7 +37,7 @@ class Halves:
     @property
     def is_anaglyph(self) -> bool:
         votes = sum(map(_is_anaglyph, self._frames))
-        return not any(self._flows.values()) and votes > len(self._frames) / 2
+        return not any(map(self._flows, _DIRECTIONS)) and votes > len(self._frames) / 2
 
     def packing(
         self, layout: str | None, tag: StereoTag | None, right_first: bool | None = None
@@ -42,9 +45,9 @@ class Halves:
         """What was asked for beats the tag, which beats the content. Also, how it was told."""
         if layout:
             packing, told = Packing(layout), "as asked"
-        elif tag or any(self._flows.values()):
+        elif tag or any(map(self._flows, _DIRECTIONS)):
             direction = (
-                tag.direction if tag else max(self._flows, key=lambda d: len(self._flows[d]))
+                tag.direction if tag else max(_DIRECTIONS, key=lambda d: len(self._flows(d)))
             )
             packing, told = Packing(direction), "by its tag" if tag else "by its content"
             if self._pixel_aspect:
@@ -58,24 +61,23 @@ class Halves:
         elif tag:
             right_first, order = tag.right_first, "by its tag"
         else:
-            lean = np.mean([flow.ground_lean for flow in self._flows[packing.direction]] or 0)
+            lean = np.mean([flow.ground_lean for flow in self._flows(packing.direction)] or 0)
             right_first, order = bool(lean < -0.15), "a guess from where the ground lies"
         first = "right" if right_first else "left"
         told = f"{packing.layout} ({told}), {first} eye first ({order})"
         return replace(packing, right_first=right_first), told
 
-    def _matching(self, direction: str) -> list[Flow]:
-        """The flows of those frames whose halves show one scene, unless they are too few."""
-        flows = []
-        for left, right in map(Packing(direction).split, self._frames):
-            if min(left.shape[:2]) >= LEAST_SIDE_PX:
-                flow = checked_flow(left, right)
-                matched = flow.reliable & (np.abs(flow.row_error_px) < 3)
-                if matched.sum() > _LEAST_MATCHED_SHARE * max(
-                    flow.textured.sum(), matched.size / 20
-                ):
-                    flows.append(flow)
-        return flows if len(flows) > len(self._frames) / 4 else []
+
+def _matching(frames: list[np.ndarray], direction: str) -> list[Flow]:
+    """The flows of those frames whose halves show one scene, unless they are too few."""
+    flows = []
+    for left, right in map(Packing(direction).split, frames):
+        if min(left.shape[:2]) >= LEAST_SIDE_PX:
+            flow = checked_flow(left, right)
+            matched = flow.reliable & (np.abs(flow.row_error_px) < 3)
+            if matched.sum() > _LEAST_MATCHED_SHARE * max(flow.textured.sum(), matched.size / 20):
+                flows.append(flow)
+    return flows if len(flows) > len(frames) / 4 else []
 
 
 def _is_anaglyph(frame: np.ndarray) -> bool:

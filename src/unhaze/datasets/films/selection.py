@@ -111,10 +111,11 @@ class Selector:
         is_current: Callable[[dict[str, Any]], bool] = bool,
     ) -> dict[str, Any]:
         path = self._folder / ".work" / f"{name}.json"
-        if not (
-            path.exists() and any(map(is_current, read_records(path, VERSION, "record", dict)))
-        ):
-            write_records(path, VERSION, [work()])
+        stored = read_records(path, VERSION, "record", dict) if path.exists() else []
+        if stored and is_current(stored[0]):
+            return stored[0]
+        write_records(path, VERSION, [work()])
+        # Read back, so that a first run sees the same lists and numbers as a later one.
         return read_records(path, VERSION, "record", dict)[0]
 
 
