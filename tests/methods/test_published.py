@@ -12,8 +12,8 @@ from helpers import psnr
 from scipy import io, ndimage
 
 import unhaze
-from unhaze.methods import published
 from unhaze.methods.loading import WEIGHTS_VARIABLE
+from unhaze.nn.published import networks
 
 WEIGHTS = os.environ.get(WEIGHTS_VARIABLE)
 HAZY = np.random.default_rng(0).random((3, 38, 46), np.float32)
@@ -93,11 +93,12 @@ def mscnn(path):
 
 @pytest.mark.parametrize("make", [aodnet, dehazenet, mscnn])
 def test_a_checkpoint_gives_what_scipy_computes_tiled_or_not(tmp_path, monkeypatch, make):
-    expected, network = make(tmp_path / "file"), published.NETWORKS[make.__name__]
+    expected, network = make(tmp_path / "file"), networks.NETWORKS[make.__name__]
+    wrapped = networks.Wrapped(make.__name__, network.read(tmp_path / "file"))
     assert expected.std() > 0.005
     for tile_px in (64, 16):
-        monkeypatch.setattr(published, "TILE_PX", tile_px)
-        result = published.in_tiles(network, network.read(tmp_path / "file"), HAZY)
+        monkeypatch.setattr(networks, "TILE_PX", tile_px)
+        result = wrapped.in_tiles(torch.tensor(HAZY)[None])[0].numpy()
         assert result == pytest.approx(expected, abs=1e-4)
     for shape in [(1, 1), (7, 13, 3)]:
         image = np.full(shape, 100, np.uint8)
@@ -105,17 +106,17 @@ def test_a_checkpoint_gives_what_scipy_computes_tiled_or_not(tmp_path, monkeypat
 
 
 def test_griddehazenet_reaches_no_farther_than_its_tiles_overlap():
-    network = published.griddehazenet.GridDehazeNet()
+    network = networks.griddehazenet.GridDehazeNet()
     hazy = torch.full((1, 3, 4, 400), 0.5)
     hazy[..., 200:204] = torch.nan
     with torch.inference_mode():
         touched = network(hazy).isnan().any(2).any(1)[0].nonzero()
-    reach = published.NETWORKS["griddehazenet"].reach_px
+    reach = networks.NETWORKS["griddehazenet"].tiling.reach_px
     assert 200 - reach <= touched.min() < touched.max() <= 203 + reach
 
 
 @pytest.mark.skipif(not WEIGHTS, reason=f"set {WEIGHTS_VARIABLE} to the authors' checkpoints")
-@pytest.mark.parametrize("name", published.NETWORKS)
+@pytest.mark.parametrize("name", ["aodnet", "dehazenet", "mscnn", "griddehazenet"])
 def test_the_authors_weights_take_haze_out(scene, photo, name):
     clear = scene.clear[0, ::4, ::4]
     assert psnr(unhaze.dehaze(photo, name).image, clear) > psnr(photo, clear) + 1
@@ -126,14 +127,15 @@ class Trap:
         return Path.touch, (Path("sprung"),)
 
 
-@pytest.mark.parametrize("name", published.NETWORKS)
+@pytest.mark.parametrize("name", networks.NETWORKS)
 def test_a_foreign_file_is_refused_and_never_run(tmp_path, monkeypatch, photo, name):
     monkeypatch.chdir(tmp_path)
     torch.save({"weight": Trap()}, "trap")
     torch.save({"conv_in.weight": torch.zeros(16, 3, 3, 3)}, "partial")
     Path("pickle").write_bytes(pickle.dumps(Trap(), 2))
+    torch.save({"weight": Trap()}, "old", _use_new_zipfile_serialization=False)
     Path("empty").touch()
-    for file in ("trap", "partial", "pickle", "empty"):
+    for file in ("trap", "old", "partial", "pickle", "empty"):
         with pytest.raises(unhaze.InputError, match=f"{file}: is not a checkpoint of {name}"):
             unhaze.dehaze(photo, f"{name}={file}")
     assert not Path("sprung").exists()

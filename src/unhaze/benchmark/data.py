@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError
-from unhaze.datasets.manifest import Sample, read_set, sets_and_other_files
+from unhaze.datasets.manifest import Sample, read_set, sets_and_other_files, training_samples
 from unhaze.io.formats import is_picture_name
 
 _FOLDERS = {
@@ -22,6 +22,8 @@ _ENDINGS = {"hazy": "hazy", "haze": "hazy", "gt": "clear", "clear": "clear", "rg
 _ENDING = re.compile(rf"(.+)[-_]({'|'.join(_ENDINGS)})", re.IGNORECASE)
 # With more values than this, the end of a name is not a density.
 _MOST_DENSITIES = 20
+# In place of a split's name: every split that is not held out.
+FOR_TRAINING = "for training"
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,10 @@ def _shortest_name(folder: Path, folders: list[Path]) -> str:
 
 def _built_set(folder: Path, split: str | None) -> DataSet:
     """With no split named, the validation split is scored, or else the test split, or else all."""
-    samples = read_set(folder, split)
+    if split == FOR_TRAINING:
+        samples, split = training_samples(folder), None
+    else:
+        samples = read_set(folder, split)
     splits = {sample.split for sample in samples}
     split = split or next((name for name in ("val", "test") if name in splits), None)
     cases = [

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from unhaze.cli.console import require_train_extra
-from unhaze.core.errors import OutputError
+from unhaze.core.errors import InputError, OutputError
 
 
 def export(
@@ -19,6 +19,7 @@ def export(
     """Write trained weights as an ONNX model. Use it with `--method NAME=MODEL.onnx`."""
     require_train_extra()
     from unhaze.nn.export import export_onnx
+    from unhaze.nn.published.networks import Wrapped
     from unhaze.nn.weights import load_network
     from unhaze.training.recipe import RunFolder
 
@@ -27,5 +28,8 @@ def export(
     if output.suffix.lower() != ".onnx" or output.resolve() == weights.resolve():
         raise OutputError(f"{output}: the output must be a new .onnx file")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    export_onnx(load_network(weights), output)
+    network = load_network(weights)
+    if isinstance(network, Wrapped):
+        raise InputError(f"{weights}: needs no export; give it as --method {network.name}=FILE")
+    export_onnx(network, output)
     print(output)

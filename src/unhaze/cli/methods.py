@@ -15,10 +15,16 @@ def methods() -> None:
             f"Views: {entry.views}",
             f"Weights: {entry.weights}",
             f"Trained on: {entry.trained_on}" if entry.trained_on else "",
+            f"Checked: {entry.checked}" if entry.checked else "",
         ]
         for line in filter(None, lines):
             print(
                 textwrap.fill(
-                    line, 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+                    line,
+                    80,
+                    initial_indent="  ",
+                    subsequent_indent="    ",
+                    break_on_hyphens=False,
+                    break_long_words=False,
                 )
             )

@@ -1,5 +1,6 @@
 """`unhaze train`."""
 
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,8 @@ from typer import Argument, Option
 
 from unhaze.cli.console import require_train_extra, say, with_progress
 from unhaze.cli.export import export
-from unhaze.training.recipe import Recipe, RunFolder
+from unhaze.core.errors import InputError
+from unhaze.training.recipe import CHOICES, Recipe, RunFolder
 
 
 def train(
@@ -16,7 +18,12 @@ def train(
         Path, Option("--output", "-o", help="The run's folder. An unfinished run resumes.")
     ],
     folders: Annotated[
-        list[Path] | None, Argument(help="Folders of clear pairs and photos, or built sets.")
+        list[Path] | None,
+        Argument(help="Clear pairs and photos, or built sets. For a published network, hazy sets."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(help=f"{', '.join(CHOICES['network'])}. [default: the recipe's, or auto]"),
     ] = None,
     recipe: Annotated[
         Path | None, Option(help="A JSON file of settings. [default: fine-tune auto]")
@@ -31,11 +38,15 @@ def train(
     ] = False,
     compiled: Annotated[bool, Option("--compile", help="Slow to start, faster on a GPU.")] = False,
 ) -> None:
-    """Train on clear pictures, with fog rendered on the fly. Uses a GPU if there is one."""
+    """Train our networks on clear pictures, or a published one on hazy and clear ones.
+
+    It uses a GPU if there is one, and several processes under torchrun.
+    """
     require_train_extra()
     from unhaze.training.curves import plot_curves
     from unhaze.training.loop import Trainer
     from unhaze.training.run import prepare_run
+    from unhaze.training.team import Team
 
     run = RunFolder(output)
     source = recipe or (run.recipe if run.recipe.exists() else None)
@@ -44,17 +55,27 @@ def train(
         for name, value in {"steps": steps, "batch_pairs": batch_pairs}.items()
         if value is not None
     }
-    settings = replace(Recipe.load(source) if source else Recipe(), **changes)
-    prepare_run(run, settings, folders or [], progress=with_progress, report=say)
+    settings = replace(
+        Recipe.load(source) if source else Recipe.for_network(model or "auto"), **changes
+    )
+    if model not in (None, settings.network):
+        raise InputError(f"{source}: is for {settings.network}, not {model}")
+    team = Team()
+    if team.leads:
+        prepare_run(run, settings, folders or [], progress=with_progress, report=say)
+    team.follow()
     if prepare_only:
         print(output)
         return
 
     trainer = Trainer(run)
-    label = f"Training on {trainer.device.type}"
     stepping = trainer.train(
         most_seconds=float("inf") if minutes is None else 60 * minutes, compiled=compiled
     )
+    if not team.leads:
+        deque(stepping, 0)
+        return
+    label = f"Training on {trainer.device.type}"
     for _ in with_progress(stepping, label, settings.steps, trainer.step):
         if point := trainer.just_saved:
             say(f"step {point.step}: loss {point.loss:.3f}, held out {point.held_out_psnr:.2f} dB")
@@ -62,4 +83,7 @@ def train(
     plot_curves(trainer.curves, run.plot)
     if trainer.step < settings.steps:
         say(f"stopped at step {trainer.step}; run the same command to go on")
-    export(output)
+    if settings.draws_fog:
+        export(output)
+    else:
+        print(run.weights)

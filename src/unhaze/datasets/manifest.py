@@ -88,6 +88,13 @@ def read_set(folder: Path, split: str | None = None) -> list[Sample]:
     return chosen
 
 
+def training_samples(folder: Path) -> list[Sample]:
+    samples = [sample for sample in read_set(folder) if sample.split not in HELD_OUT_SPLITS]
+    if not samples:
+        raise InputError(f"{folder}: has only val and test pairs, which are not trained on")
+    return samples
+
+
 def read_samples(path: Path) -> list[Sample]:
     return read_records(path, VERSION, "sample", _parse)
 

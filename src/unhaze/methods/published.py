@@ -1,22 +1,19 @@
 """Running published networks as their authors' test scripts do, on pictures of any size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from unhaze.core.errors import InputError
+from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.guided import filter_by_grey
 from unhaze.methods.method import Method
 from unhaze.methods.photo import Photo, Restored, each_view
 from unhaze.methods.priors.parts import LUMA, brightest_patches, grey_of, haziest_colours
-from unhaze.nn.published import aodnet, dehazenet, griddehazenet, mscnn
-
-TILE_PX = 1024
+from unhaze.nn.published.networks import NETWORKS, Wrapped
+from unhaze.nn.weights import load_network
 
 # From 3 x H x W in [0, 1] to C x H x W.
 Run = Callable[[np.ndarray], np.ndarray]
@@ -43,47 +40,41 @@ def _mscnn(run: Run, photo: Photo) -> Restored:
     return photo.unveiled(1 / gain.clip(1 / 0.9, 10), airlight)
 
 
-@dataclass(frozen=True)
-class Network:
-    read: Callable[[Path], torch.nn.Module]
-    restore: Callable[[Run, Photo], Restored]
-    reach_px: int  # at least its receptive radius, so that tiles change nothing
-    side_multiple: int = 1
+def _stretched(run: Run, photo: Photo) -> Restored:
+    planes = run(photo.planes)
+    return Restored((planes - planes.min()) / max(np.ptp(planes), 1e-5))
 
 
-NETWORKS = {
-    "aodnet": Network(aodnet.load, _end_to_end, reach_px=8),
-    "dehazenet": Network(dehazenet.load, _dehazenet, reach_px=12),
-    "mscnn": Network(mscnn.load, _mscnn, reach_px=12, side_multiple=2),
-    "griddehazenet": Network(griddehazenet.load, _end_to_end, reach_px=128),
-}
+_STEPS_AFTER = {"dehazenet": _dehazenet, "mscnn": _mscnn, "dcpdn": _stretched}
 
 
-def load(name: str, path: Path) -> Method:
-    network = NETWORKS[name]
+def load(name: str, path: Path, device: str) -> Method:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UnhazeError(
+            f"{name} on cuda needs an NVIDIA GPU, and a CUDA build of torch from pytorch.org"
+        )
+    network = _trained(name, path) if path.suffix == ".safetensors" else _authors(name, path)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run(planes: np.ndarray) -> np.ndarray:
+        return network.in_tiles(torch.from_numpy(planes)[None].to(device))[0].cpu().numpy()
+
+    return each_view(partial(_STEPS_AFTER.get(name, _end_to_end), run))
+
+
+def _authors(name: str, path: Path) -> Wrapped:
     try:
-        module = network.read(path).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return Wrapped(name, NETWORKS[name].read(path))
     except ImportError:
         raise
     except Exception as error:  # Each reader raises whatever a foreign file happens to cause.
         raise InputError(
             f"{path}: is not a checkpoint of {name} that can be read safely"
         ) from error
-    return each_view(partial(network.restore, partial(in_tiles, network, module)))
 
 
-@torch.inference_mode()
-def in_tiles(network: Network, module: torch.nn.Module, planes: np.ndarray) -> np.ndarray:
-    _, height, width = planes.shape
-    padding = [(0, 0), *((0, -side % network.side_multiple) for side in (height, width))]
-    padded, reach = torch.from_numpy(np.pad(planes, padding, "edge"))[None], network.reach_px
-    whole = None
-    for top, left in product(range(0, height, TILE_PX), range(0, width, TILE_PX)):
-        y, x = max(top - reach, 0), max(left - reach, 0)
-        tile = padded[..., y : top + TILE_PX + reach, x : left + TILE_PX + reach]
-        done = module(tile.contiguous(memory_format=torch.channels_last))[0].numpy()
-        whole = np.empty((len(done), *padded.shape[2:]), np.float32) if whole is None else whole
-        core = done[:, top - y :, left - x :][:, :TILE_PX, :TILE_PX]
-        whole[:, top : top + TILE_PX, left : left + TILE_PX] = core
-    assert whole is not None
-    return whole[:, :height, :width]
+def _trained(name: str, path: Path) -> Wrapped:
+    network = load_network(path)
+    if not (isinstance(network, Wrapped) and network.name == name):
+        raise InputError(f"{path}: holds the weights of another network, not of {name}")
+    return network

@@ -10,6 +10,7 @@ class Entry:
     views: str = "1; a pair is dehazed one view at a time"
     weights: str = "None needed."
     trained_on: str | None = None
+    checked: str | None = None
     # A method has one of these three: a module in `priors`, shipped weights, or a file to be given.
     prior: str | None = None
     is_shipped: bool = False
@@ -18,10 +19,14 @@ class Entry:
     look: str = "physical"
 
 
-def _authors(file: str, repository: str) -> dict:
+def _authors(file: str, repository: str, licence: str = "states no licence") -> dict:
     where = f"{file} from https://github.com/{repository}"
-    return {"checkpoint": file, "weights": f"Not shipped. Get {where}, which states no licence."}
+    return {"checkpoint": file, "weights": f"Not shipped. Get {where}, which {licence}."}
 
+
+_WITH_WEIGHTS = "With the authors' published weights."
+_ONLY_SEEDED = "Only against the authors' code, on seeded weights; never with their checkpoint."
+_MIT = "is under the MIT licence"
 
 METHODS = {
     "auto": Entry(
@@ -29,7 +34,7 @@ METHODS = {
         views="1 or 2",
         weights="Shipped. Some of the training data is non-commercial; see the model card.",
         trained_on="Rendered fog on clear pairs (KITTI, DrivingStereo, Middlebury, amateur stereo)"
-        " and photographs (BSDS500, CID22, COCO and others).",
+        " and photographs (ImageNet, BSDS500, CID22, COCO and others).",
         is_shipped=True,
         most_megapixels=500,
         look="natural",
@@ -73,25 +78,83 @@ METHODS = {
         summary="Five small convolutions, from image to image.",
         paper="Li et al., AOD-Net, ICCV 2017",
         trained_on="Rendered haze on NYU Depth V2.",
+        checked=_WITH_WEIGHTS,
         **_authors("AOD_Net.caffemodel", "Boyiliee/AOD-Net"),
     ),
     "dehazenet": Entry(
         summary="Transmission from patches, then a guided filter.",
         paper="Cai et al., DehazeNet, TIP 2016",
         trained_on="Even haze on patches of photographs.",
+        checked=_WITH_WEIGHTS,
         **_authors("dehaze.mat", "caibolun/DehazeNet"),
     ),
     "mscnn": Entry(
         summary="Transmission from the fine network alone, as the authors' code runs it.",
         paper="Ren et al., ECCV 2016",
         trained_on="Rendered haze on NYU Depth.",
+        checked=_WITH_WEIGHTS,
         **_authors("MSCNNDehazing_FL.mat", "rwenqi/Multi-scale-CNN-Dehazing"),
     ),
     "griddehazenet": Entry(
         summary="A grid of dense blocks at three scales, from image to image.",
         paper="Liu et al., GridDehazeNet, ICCV 2019",
         trained_on="RESIDE, outdoor or indoor by the file.",
+        checked=_WITH_WEIGHTS,
         **_authors("outdoor_haze_best_3_6", "proteus1991/GridDehazeNet"),
+    ),
+    "ffanet": Entry(
+        summary="Channel and pixel attention in 57 blocks at full size. Slow.",
+        paper="Qin et al., FFA-Net, AAAI 2020",
+        trained_on="RESIDE, outdoor or indoor by the file.",
+        checked=_ONLY_SEEDED,
+        **_authors("ots_train_ffa_3_19.pk", "zhilin007/FFA-Net"),
+    ),
+    "msbdn": Entry(
+        summary="A boosted U-Net with dense feature fusion. Not its later RDFF form.",
+        paper="Dong et al., MSBDN-DFF, CVPR 2020",
+        trained_on="RESIDE.",
+        checked=_ONLY_SEEDED,
+        **_authors("model.pkl", "BookerDeWitt/MSBDN-DFF"),
+    ),
+    "dm2fnet": Entry(
+        summary="Five models of haze, blended over ResNeXt features. Not its O-HAZE form.",
+        paper="Deng et al., DM2F-Net, ICCV 2019",
+        checked=_ONLY_SEEDED,
+        checkpoint="dm2fnet.pth",
+        weights="Not shipped. https://github.com/zijundeng/DM2F-Net links to none; use what its"
+        " train.py saves, or unhaze train.",
+    ),
+    "4kdehazing": Entry(
+        summary="A bilateral grid, predicted small and sliced by three guides.",
+        paper="Zheng et al., CVPR 2021",
+        trained_on="O-HAZE.",
+        checked=_ONLY_SEEDED,
+        **_authors("4K_ohaze.pth", "zzr-idam/4KDehazing"),
+    ),
+    "epdn": Entry(
+        summary="A pix2pixHD generator with two pyramid enhancers.",
+        paper="Qu et al., EPDN, CVPR 2019",
+        trained_on="RESIDE indoor.",
+        checked=_ONLY_SEEDED,
+        **_authors("15_net_G.pth", "ErinChen1/EPDN", "has CC BY-NC-SA 4.0 notices"),
+    ),
+    "dcpdn": Entry(
+        summary="A DenseNet's transmission and a U-Net's airlight, refined and then stretched.",
+        paper="Zhang and Patel, DCPDN, CVPR 2018",
+        trained_on="Rendered haze on NYU Depth V2.",
+        checked=_ONLY_SEEDED,
+        **_authors("netG_epoch_8.pth", "hezhangsprinter/DCPDN", _MIT),
+    ),
+    "psd": Entry(
+        summary="MSBDN or FFA-Net, by the file, tuned on real haze. Not its GCANet form.",
+        paper="Chen et al., PSD, CVPR 2021",
+        trained_on="RESIDE outdoor, then unlabelled real haze.",
+        checked=_ONLY_SEEDED,
+        **_authors(
+            "PSD-MSBDN",
+            "zychen-ustc/PSD-Principled-Synthetic-to-Real-Dehazing-Guided-by-Physical-Priors",
+            _MIT,
+        ),
     ),
     "levels": Entry(
         summary="A control: each channel stretched between its 0.5 and 99.5 percentiles.",

@@ -1,6 +1,9 @@
 """Versioned safetensors files: weights, checkpoints and the corpus."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from lzma import LZMAError
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,7 @@ from torch import Tensor
 
 from unhaze.core.errors import InputError
 from unhaze.io.atomic import replacing
+from unhaze.io.records import MALFORMED
 
 
 def write_tensors(
@@ -22,15 +26,24 @@ def write_tensors(
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with interpreting(path, kind), safe_open(path, "pt") as file:
+        header = json.loads((file.metadata() or {}).get("unhaze", "{}"))
+        if header.get("kind") != kind:
+            raise InputError(f"{path}: is not an unhaze {kind} file")
+        if header.get("version") != version:
+            raise InputError(
+                f"{path}: has {kind} format {header.get('version')!r}; upgrade unhaze to read it"
+            )
+        return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+
+
+@contextmanager
+def interpreting(path: Path, kind: str) -> Iterator[None]:
+    """Whatever a damaged file causes in this block becomes one line."""
     try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get("unhaze", "{}"))
-            if header.get("kind") != kind:
-                raise InputError(f"{path}: is not an unhaze {kind} file")
-            if header.get("version") != version:
-                raise InputError(
-                    f"{path}: has {kind} format {header.get('version')}; upgrade unhaze to read it"
-                )
-            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
-    except (OSError, SafetensorError, json.JSONDecodeError) as error:
-        raise InputError(f"{path}: cannot be read as a {kind} file: {error}") from error
+        yield
+    except (OSError, SafetensorError, LZMAError, RuntimeError, *MALFORMED) as error:
+        if isinstance(error, InputError) and str(error).startswith(str(path)):
+            raise
+        cause = " ".join(str(error).split())[:100]
+        raise InputError(f"{path}: cannot be read as a {kind} file: {cause}") from error

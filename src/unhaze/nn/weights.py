@@ -5,10 +5,10 @@ from typing import Any
 
 from torch import nn
 
-from unhaze.core.errors import InputError
 from unhaze.nn.auto import AutoNet
 from unhaze.nn.bidnet import BidNet
-from unhaze.nn.stored import read_tensors, write_tensors
+from unhaze.nn.published.networks import NETWORKS, Wrapped
+from unhaze.nn.stored import interpreting, read_tensors, write_tensors
 
 KIND, VERSION = "weights", 1
 
@@ -16,6 +16,8 @@ KIND, VERSION = "weights", 1
 def build_network(name: str, ablation: str = "none") -> nn.Module:
     if name == "auto":
         return AutoNet()
+    if name in NETWORKS and (build := NETWORKS[name].build):
+        return Wrapped(name, build())
     return BidNet(
         attention=ablation != "concatenation", pooled_refinement=ablation != "no-refinement"
     )
@@ -27,9 +29,7 @@ def save_weights(network: nn.Module, path: Path, recipe: dict[str, Any], step: i
 
 def load_network(path: Path) -> nn.Module:
     tensors, header = read_tensors(path, KIND, VERSION)
-    network = build_network(header["recipe"]["network"], header["recipe"]["ablation"])
-    try:
+    with interpreting(path, KIND):
+        network = build_network(header["recipe"]["network"], header["recipe"]["ablation"])
         network.load_state_dict(tensors)
-    except RuntimeError as error:
-        raise InputError(f"{path}: its weights do not fit the network that it names") from error
     return network.eval()

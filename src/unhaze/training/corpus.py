@@ -16,7 +16,8 @@ import torch
 from torch import Tensor
 
 from unhaze.core.errors import InputError
-from unhaze.nn.stored import read_tensors, write_tensors
+from unhaze.core.images import PIXEL_LIMIT
+from unhaze.nn.stored import interpreting, read_tensors, write_tensors
 from unhaze.training.blocks import BlockTransform
 
 KIND, VERSION = "corpus", 1
@@ -84,7 +85,7 @@ def write_corpus(
 
 def read_fingerprint(path: Path) -> str:
     """What the writer noted of the pictures and settings that it packed."""
-    return read_tensors(path, KIND, VERSION)[1]["fingerprint"]
+    return read_tensors(path, KIND, VERSION)[1].get("fingerprint", "")
 
 
 def read_corpus(path: Path) -> list[Scene]:
@@ -93,7 +94,8 @@ def read_corpus(path: Path) -> list[Scene]:
     def unpack(number: int) -> Scene:
         entry = header["scenes"][number]
         count, _, height, width = entry["shape"]
-        numbers = _expand(tensors[str(number)].numpy().tobytes()) * header["step"]
+        blob = tensors[str(number)].numpy().tobytes()
+        numbers = _expand(blob, count * 4 * height * width) * header["step"]
         colour, depth = numbers.view(count, 4, 64, height // 8, width // 8).split([3, 1], 1)
         views = _transform.inverse(colour).round().clamp(0, 255).byte()
         root = (
@@ -104,7 +106,7 @@ def read_corpus(path: Path) -> list[Scene]:
         rig = UnitRig(*entry["rig"]) if "rig" in entry else None
         return Scene(entry["name"], views.numpy(), disparity, rig)
 
-    with ThreadPoolExecutor(4) as pool:
+    with interpreting(path, KIND), ThreadPoolExecutor(4) as pool:
         return list(pool.map(unpack, range(len(header["scenes"]))))
 
 
@@ -121,7 +123,8 @@ def _pack(scene: Scene, step: float) -> bytes:
     return lzma.compress(folded.reshape(-1, 1).view(np.uint8).T.tobytes(), preset=4)
 
 
-def _expand(blob: bytes) -> Tensor:
-    low, high = np.frombuffer(lzma.decompress(blob), np.uint8).reshape(2, -1).astype(np.int16)
+def _expand(blob: bytes, count: int) -> Tensor:
+    stored = lzma.LZMADecompressor().decompress(blob, min(2 * count, PIXEL_LIMIT))
+    low, high = np.frombuffer(stored, np.uint8).reshape(2, -1).astype(np.int16)
     folded = low | (high << 8)
     return torch.from_numpy((folded >> 1) ^ -(folded & 1)).float()

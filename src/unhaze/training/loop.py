@@ -1,4 +1,4 @@
-"""The training loop. It needs only torch, NumPy, safetensors and a prepared run folder."""
+"""The training loop. To draw its own fog, it needs only torch, NumPy and safetensors."""
 
 import time
 import zlib
@@ -10,19 +10,18 @@ from torch import Tensor
 
 from unhaze.core.errors import InputError
 from unhaze.core.shipped import shipped_file
-from unhaze.io.atomic import replacing
-from unhaze.nn.stored import read_tensors, write_tensors
+from unhaze.io.atomic import remove_leftovers_of, replacing
+from unhaze.nn.stored import interpreting, read_tensors, write_tensors
 from unhaze.nn.weights import load_network, save_weights
-from unhaze.training.corpus import Scene, read_corpus
-from unhaze.training.dice import Dice
 from unhaze.training.optimiser import Optimiser
 from unhaze.training.recipe import Recipe, RunFolder
-from unhaze.training.scenes import SceneBank
-from unhaze.training.tasks import make_task
+from unhaze.training.tasks import AutoTask, BidNetTask, Task
+from unhaze.training.team import Team
 
 KIND, VERSION = "checkpoint", 1
 CHECKPOINT_EVERY_S = 30.0
-HELD_OUT_ONE_IN = 25
+# A CPU takes a batch in parts that fit its cache.
+_PAIRS_A_PART = 4
 
 
 @dataclass(frozen=True)
@@ -40,15 +39,14 @@ class Trainer:
 
     def __init__(self, run: RunFolder) -> None:
         self.run, self.recipe = run, Recipe.load(run.recipe)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.bank, self.held_out = (
-            SceneBank(scenes, self.recipe.corpus_size, self.device)
-            for scenes in split(read_corpus(run.corpus))
-        )
+        self.team = Team()
+        self.device = self.team.device
         torch.manual_seed(self.recipe.seed)
-        self.task = make_task(self.recipe, run, self.device)
+        self.task = _make_task(self.recipe, run, self.device)
         self.optimiser = Optimiser(self.task.network, muon=self.recipe.optimiser == "muon")
         self.curves: list[Point] = []
+        if self.team.leads:
+            remove_leftovers_of(vars(run).values())
         if run.checkpoint.exists():
             self._resume()
         elif self.recipe.start == "shipped":
@@ -70,18 +68,20 @@ class Trainer:
         if self.device.type == "cuda":
             torch.set_float32_matmul_precision("high")
             torch.backends.cudnn.benchmark = True
-            take_step = _replayed(take_step)
+            if self.task.can_replay and self.team.size == 1:
+                take_step = _replayed(take_step)
         started = saved = time.monotonic()
         total, count = torch.zeros((), device=self.device), 0
         while self.step < self.recipe.steps:
-            # Seeding each step makes a resumed run draw what an unbroken one would.
-            torch.manual_seed(zlib.crc32(f"{self.recipe.seed}/{self.step}".encode()))
+            self._seed(self.team.rank)
             self.optimiser.learning_rate.fill_(learning_rate(self.recipe, self.step))
             total += take_step()
             self.step, count = self.step + 1, count + 1
             now = time.monotonic()
-            is_last = self.step == self.recipe.steps or now - started > most_seconds
-            if is_last or now - saved > CHECKPOINT_EVERY_S:
+            is_last = self.team.follow(
+                self.step == self.recipe.steps or now - started > most_seconds
+            )
+            if self.team.leads and (is_last or now - saved > CHECKPOINT_EVERY_S):
                 loss = float(total) / count
                 seconds = time.monotonic() - saved + (self.curves[-1].seconds if self.curves else 0)
                 self.curves.append(
@@ -94,34 +94,36 @@ class Trainer:
                 return
 
     def _stepper(self, *, compiled: bool) -> Callable[[], Tensor]:
-        draw = torch.compile(self.task.draw, dynamic=False) if compiled else self.task.draw
+        draw = (
+            torch.compile(self.task.draw, dynamic=False)
+            if compiled and self.task.can_replay
+            else self.task.draw
+        )
         loss_of = torch.compile(self.task.loss, dynamic=False) if compiled else self.task.loss
-        dice = Dice(self.recipe.batch_pairs, self.device)
+        pairs, team, on_cpu = self.recipe.batch_pairs, self.team, self.device.type == "cpu"
+        parts = -(-pairs // _PAIRS_A_PART) if on_cpu else min(team.size, pairs)
 
-        def take_step() -> Tensor:
-            loss = loss_of(draw(self.bank, dice))
-            self.optimiser.step(loss)
-            return loss.detach()
+        def losses() -> Iterator[Tensor]:
+            for part in range(team.rank, parts, team.size):
+                if on_cpu:
+                    self._seed(part)
+                count = len(range(part, pairs, parts))
+                yield loss_of(draw(count)) * (count / pairs)
 
-        return take_step
+        return lambda: self.optimiser.step(losses(), team.add_up)
+
+    def _seed(self, part: int) -> None:
+        """So a run draws the same, however often it is resumed and by however many processes."""
+        torch.manual_seed(zlib.crc32(f"{self.recipe.seed}/{self.step}/{part}".encode()))
 
     @torch.no_grad()
     def _score(self) -> float:
-        """Mean PSNR of the foggy left views of held-out scenes, under the same fog each time."""
+        """Mean PSNR of held-out scenes, drawn the same each time."""
         torch.manual_seed(0)
         self.task.network.eval()
-        scores = []
-        for _ in range(8 if self.device.type == "cuda" else 2):
-            batch = self.task.draw(self.held_out, Dice(self.recipe.batch_pairs, self.device))
-            error = (
-                (self.task.dehaze(batch).clamp(0, 1) - batch.target).square().mean(1, keepdim=True)
-            )
-            scored = (batch.transmission >= 0.1) & (
-                batch.transmission.amin((2, 3), keepdim=True) < 1
-            )
-            scores.append(
-                -10 * ((error * scored).sum((1, 2, 3)) / scored.sum((1, 2, 3)))[::2].log10()
-            )
+        rounds = range(8 if self.device.type == "cuda" else 2)
+        batches = (self.task.draw(self.recipe.batch_pairs, held_out=True) for _ in rounds)
+        scores = list(map(self.task.score, batches))
         self.task.network.train()
         return float(torch.cat(scores).nanmean())
 
@@ -142,20 +144,23 @@ class Trainer:
     def _resume(self) -> None:
         tensors, header = read_tensors(self.run.checkpoint, KIND, VERSION)
         state = self._state()
-        if Recipe(**header["recipe"]) != self.recipe or tensors.keys() != state.keys():
-            raise InputError(
-                f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}"
-            )
-        for name, tensor in state.items():
-            tensor.copy_(tensors[name])
-        self.curves = [Point(*row) for row in header["curves"]]
+        with interpreting(self.run.checkpoint, KIND):
+            if Recipe(**header["recipe"]) != self.recipe or tensors.keys() != state.keys():
+                raise InputError(
+                    f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}"
+                )
+            for name, tensor in state.items():
+                tensor.copy_(tensors[name].view_as(tensor))
+            self.curves = [Point(int(step), *map(float, rest)) for step, *rest in header["curves"]]
 
 
-def split(scenes: list[Scene]) -> tuple[list[Scene], list[Scene]]:
-    """Scenes to train on and scenes held out. A lone scene has to serve as both."""
-    ordered = sorted(scenes, key=lambda scene: zlib.crc32(scene.name.encode(errors="replace")))
-    count = max(1, len(ordered) // HELD_OUT_ONE_IN)
-    return ordered[count:] or ordered, ordered[:count]
+def _make_task(recipe: Recipe, run: RunFolder, device: torch.device) -> Task:
+    if not recipe.draws_fog:
+        # Only this task decodes pictures, which a bare machine cannot.
+        from unhaze.training.examples import ExampleTask
+
+        return ExampleTask(recipe, run, device)
+    return (AutoTask if recipe.network == "auto" else BidNetTask)(recipe, run, device)
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:

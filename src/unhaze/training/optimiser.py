@@ -5,6 +5,7 @@ which a captured CUDA graph needs.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
@@ -42,10 +43,18 @@ class Optimiser:
             tensors |= {f"adam.{index}.{name}": tensor for name, tensor in moments.items()}
         return tensors
 
-    def step(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        # One bad batch must not end a long run.
-        flat = torch.cat([gradient.flatten() for gradient in gradients]).nan_to_num(0, 0, 0)
+    def step(
+        self, losses: Iterable[Tensor], add_up: Callable[[Tensor], Tensor] = lambda own: own
+    ) -> Tensor:
+        """Descend the sum of `losses`, and return it. `add_up` sums over the processes."""
+        total = self.learning_rate.new_zeros(1 + sum(p.numel() for p in self.parameters))
+        for loss in losses:
+            gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+            # One bad batch must not end a long run.
+            total += torch.cat([x.flatten() for x in (loss.detach(), *gradients)]).nan_to_num(
+                0, 0, 0
+            )
+        flat = add_up(total)[1:]
         flat /= flat.norm().clamp(min=1)
         for parameter, part in zip(
             self.parameters, flat.split([p.numel() for p in self.parameters]), strict=True
@@ -53,6 +62,7 @@ class Optimiser:
             parameter.grad = part.view_as(parameter)
         self.adam.step()
         self._muon_step()
+        return total[0]
 
     @torch.no_grad()
     def _muon_step(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
 from unhaze.datasets.files import read_disparity_px
-from unhaze.datasets.manifest import HELD_OUT_SPLITS, Sample, read_set, sets_and_other_files
+from unhaze.datasets.manifest import Sample, sets_and_other_files, training_samples
 from unhaze.datasets.screening import looks_hazy
 from unhaze.geometry.invented import invent_nearness
 from unhaze.geometry.matching import MATCHING_SIDE_PX, match_pair
@@ -70,9 +70,7 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
 
 
 def _built_sources(folder: Path) -> list[Source]:
-    scenes = {s.scene: s for s in read_set(folder) if s.split not in HELD_OUT_SPLITS}
-    if not scenes:
-        raise InputError(f"{folder}: has only val and test pairs, which are not trained on")
+    scenes = {sample.scene: sample for sample in training_samples(folder)}
     return [
         Source(
             f"{folder.resolve().name}/{scene}",

@@ -1,16 +1,19 @@
 """The settings of a training run, and where its files lie."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError
 from unhaze.io.atomic import replacing
+from unhaze.io.text import read_settings
 
 VERSION = 1
+OWN_NETWORKS = "auto", "bidnet"
+PUBLISHED_NETWORKS = "aodnet", "griddehazenet", "ffanet", "msbdn", "dm2fnet", "4kdehazing"
 CHOICES = {
-    "network": ("auto", "bidnet"),
+    "network": OWN_NETWORKS + PUBLISHED_NETWORKS,
     "start": ("shipped", "scratch"),
     "optimiser": ("muon", "adam"),
     "schedule": ("linear", "thirds"),
@@ -38,6 +41,7 @@ class Recipe:
     schedule: str = "linear"
     seed: int = 0
     ablation: str = "none"
+    crop_px: int = 256
     corpus_height: int = 256
     corpus_width: int = 640
     corpus_megabytes: float = 50.0
@@ -59,6 +63,21 @@ class Recipe:
             raise InputError("only bidnet has ablations")
         if self.ablation != "none" and self.start != "scratch":
             raise InputError('an ablation needs "start": "scratch"')
+        if not self.draws_fog and self.start != "scratch":
+            raise InputError(f'{self.network} is not shipped, so it needs "start": "scratch"')
+        if self.network == "dm2fnet" and self.crop_px <= 32:
+            raise InputError("dm2fnet needs a crop_px above 32")
+
+    @classmethod
+    def for_network(cls, network: str) -> "Recipe":
+        if network in PUBLISHED_NETWORKS:
+            return cls(network, start="scratch", optimiser="adam")
+        return cls(network)
+
+    @property
+    def draws_fog(self) -> bool:
+        """Otherwise it learns from hazy and clear pictures."""
+        return self.network in OWN_NETWORKS
 
     @property
     def corpus_size(self) -> tuple[int, int]:
@@ -67,15 +86,15 @@ class Recipe:
     @classmethod
     def load(cls, path: Path) -> "Recipe":
         try:
-            settings: Any = json.loads(path.read_bytes())
+            settings: Any = json.loads(read_settings(path))
             if not isinstance(settings, dict):
                 raise InputError("a recipe is a JSON object")
             if (version := settings.pop("version", VERSION)) != VERSION:
                 raise InputError(f"version is {version!r}, and this unhaze reads {VERSION}")
             if unknown := settings.keys() - {field.name for field in fields(cls)}:
                 raise InputError(f"unknown setting {min(unknown)!r}")
-            return cls(**settings)
-        except (OSError, ValueError) as error:
+            return replace(cls.for_network(settings.get("network", cls.network)), **settings)
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
     def save(self, path: Path) -> None:
@@ -88,6 +107,7 @@ class RunFolder:
         self.folder = folder
         self.recipe = folder / "recipe.json"
         self.corpus = folder / "corpus.safetensors"
+        self.examples = folder / "examples.jsonl"
         self.vgg = folder / "vgg16.safetensors"
         self.checkpoint = folder / "checkpoint.safetensors"
         self.weights = folder / "weights.safetensors"

@@ -8,10 +8,11 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
-from unhaze.core.parallel import Progress, available_cores, in_order_with_errors
+from unhaze.core.parallel import Progress, available_cores, in_order, or_input_error
 from unhaze.nn.losses import Vgg16Features
 from unhaze.nn.stored import write_tensors
 from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
+from unhaze.training.examples import find_examples, read_examples, write_examples
 from unhaze.training.prepare import Source, find_sources, prepare_scene
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import needs_vgg
@@ -31,23 +32,28 @@ def prepare_run(
     has_begun = run.checkpoint.exists()
     if has_begun and Recipe.load(run.recipe) != recipe:
         raise InputError(f"{run.folder}: holds a run with other settings; choose a new folder")
-    if folders:
+    pictures = run.corpus if recipe.draws_fog else run.examples
+    if not (folders or pictures.exists()):
+        raise InputError(f"{run.folder}: has no pictures yet; name a folder of them")
+
+    def is_due(is_same: Callable[[], bool]) -> bool:
+        if pictures.exists() and is_same():
+            return False
+        if has_begun and pictures.exists():
+            raise InputError(f"{run.folder}: holds a run on other pictures; choose a new folder")
+        return True
+
+    if folders and recipe.draws_fog:
         sources = find_sources(folders, apart_from=run.folder)
         fingerprint = _fingerprint(sources, recipe)
-        if not run.corpus.exists() or read_fingerprint(run.corpus) != fingerprint:
-            if has_begun and run.corpus.exists():
-                raise InputError(
-                    f"{run.folder}: holds a run on other pictures; choose a new folder"
-                )
+        if is_due(lambda: read_fingerprint(pictures) == fingerprint):
             scenes = _prepare_scenes(sources, recipe, progress, report)
-            write_corpus(
-                scenes,
-                run.corpus,
-                most_bytes=int(recipe.corpus_megabytes * 1e6),
-                fingerprint=fingerprint,
-            )
-    elif not run.corpus.exists():
-        raise InputError(f"{run.folder}: has no corpus yet; name a folder of clear pictures")
+            most_bytes = int(recipe.corpus_megabytes * 1e6)
+            write_corpus(scenes, pictures, most_bytes=most_bytes, fingerprint=fingerprint)
+    elif folders:
+        examples = find_examples(folders, report)
+        if is_due(lambda: read_examples(pictures) == examples):
+            write_examples(pictures, examples)
     if needs_vgg(recipe) and not run.vgg.exists():
         _fetch_vgg(run.vgg)
     recipe.save(run.recipe)
@@ -68,7 +74,7 @@ def _prepare_scenes(
 ) -> list[Scene]:
     scenes = []
     prepare = partial(prepare_scene, size=recipe.corpus_size)
-    outcomes = in_order_with_errors(prepare, sources, available_cores())
+    outcomes = in_order(or_input_error(prepare), sources, available_cores())
     for outcome in progress(outcomes, "Preparing", len(sources)):
         if isinstance(outcome, InputError):
             report(f"{outcome} (left out)")

@@ -1,95 +1,152 @@
 """What the one training loop needs to know about each network."""
 
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from unhaze.nn import losses
 from unhaze.nn.auto import WORKING_SIZE
+from unhaze.nn.losses import Batch
 from unhaze.nn.stored import read_tensors
 from unhaze.nn.weights import build_network
-from unhaze.training import weather
+from unhaze.training import batches
 from unhaze.training.blocks import BlockTransform
+from unhaze.training.corpus import read_corpus
 from unhaze.training.dice import Dice
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.scenes import SceneBank, add_cutouts
 
 BIDNET_CROP = (256, 384)
 PERCEPTUAL_WEIGHT = 0.04
+HELD_OUT_ONE_IN = 25
 
 
 class Task(Protocol):
     network: nn.Module
+    can_replay: bool  # true if a step runs wholly on the device
 
-    def draw(self, bank: SceneBank, dice: Dice) -> losses.Batch: ...
+    def draw(self, count: int, *, held_out: bool = False) -> Any: ...
 
-    def loss(self, batch: losses.Batch) -> Tensor: ...
+    def loss(self, batch: Any) -> Tensor: ...
 
-    def dehaze(self, batch: losses.Batch) -> Tensor: ...
+    def score(self, batch: Any) -> Tensor:
+        """The PSNR of each example, or NaN for one that does not count."""
 
 
-class AutoTask:
-    def __init__(self, device: torch.device) -> None:
-        self.network = build_network("auto").to(device)
-        self.jpeg = BlockTransform().to(device)
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
 
-    def draw(self, bank: SceneBank, dice: Dice) -> losses.Batch:
-        zoom = dice.uniform(0.55, 1.2)
+
+Named = TypeVar("Named", bound=_Named)
+
+
+def split(items: Sequence[Named]) -> tuple[list[Named], list[Named]]:
+    """What to train on and what to hold out, by name. A lone scene has to serve as both."""
+    ordered = sorted(items, key=lambda item: zlib.crc32(item.name.encode(errors="replace")))
+    names = list(dict.fromkeys(item.name for item in ordered))
+    held = set(names[: max(1, len(names) // HELD_OUT_ONE_IN)])
+    held_out = [item for item in ordered if item.name in held]
+    return [item for item in ordered if item.name not in held] or held_out, held_out
+
+
+def psnr_of(result: Tensor, target: Tensor, scored: Tensor) -> Tensor:
+    error = (result.clamp(0, 1) - target).square().mean(1, keepdim=True)
+    return -10 * ((error * scored).sum((1, 2, 3)) / scored.sum((1, 2, 3))).log10()
+
+
+class FoggedTask(ABC):
+    """Training on clear scenes, under fog that is drawn afresh."""
+
+    can_replay = True
+
+    def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
+        self.network = build_network(recipe.network, recipe.ablation).to(device)
+        self._recipe, self._device = recipe, device
+        self._banks = [
+            SceneBank(scenes, recipe.corpus_size, device)
+            for scenes in split(read_corpus(run.corpus))
+        ]
+
+    @abstractmethod
+    def fog(self, bank: SceneBank, dice: Dice) -> Batch: ...
+
+    @abstractmethod
+    def dehaze(self, batch: Batch) -> Tensor: ...
+
+    def draw(self, count: int, *, held_out: bool = False) -> Batch:
+        bank = self._banks[held_out]
+        if self._device.type == "cuda":
+            return self.fog(bank, Dice(count, self._device))
+        # One at a time, each pair skips the effects that it does not get.
+        return Batch.join([self.fog(bank, Dice(1, self._device)) for _ in range(count)])
+
+    def score(self, batch: Batch) -> Tensor:
+        """Of the foggy left views, where a tenth of the light gets through."""
+        scored = (batch.transmission >= 0.1) & (batch.transmission.amin((2, 3), keepdim=True) < 1)
+        return psnr_of(self.dehaze(batch), batch.target, scored)[::2]
+
+
+class AutoTask(FoggedTask):
+    def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
+        super().__init__(recipe, run, device)
+        self._jpeg = BlockTransform().to(device)
+
+    def fog(self, bank: SceneBank, dice: Dice) -> Batch:
+        zoom = dice.uniform(0.55, 1.3)
         span_y, span_x = ((zoom * dice.uniform(0.85, 1.15)).clamp(max=1) for _ in range(2))
         crops = add_cutouts(bank.draw(dice, WORKING_SIZE, (span_y, span_x), misaligned=True), dice)
-        return weather.varied_fog(crops, dice, self.jpeg)
+        return batches.varied_fog(crops, dice, self._jpeg)
 
-    def loss(self, batch: losses.Batch) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         return losses.auto_loss(self.network(batch.hazy, batch.partner), batch)
 
-    def dehaze(self, batch: losses.Batch) -> Tensor:
+    def dehaze(self, batch: Batch) -> Tensor:
         return losses.restore(self.network(batch.hazy, batch.partner), batch.hazy)[0]
 
 
-class BidNetTask:
+class BidNetTask(FoggedTask):
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
-        self.recipe = recipe
-        self.network = build_network("bidnet", recipe.ablation).to(device)
-        self.vgg = None
+        super().__init__(recipe, run, device)
+        self._vgg = None
         if needs_vgg(recipe):
-            self.vgg = losses.Vgg16Features().to(device)
-            self.vgg.load_state_dict(read_tensors(run.vgg, "vgg16", 1)[0])
+            self._vgg = losses.Vgg16Features().to(device)
+            self._vgg.load_state_dict(read_tensors(run.vgg, "vgg16", 1)[0])
 
-    def draw(self, bank: SceneBank, dice: Dice) -> losses.Batch:
+    def fog(self, bank: SceneBank, dice: Dice) -> Batch:
         zoom = dice.uniform(0.72, 1)
         span_y, span_x = (
             zoom * min(1, crop / side)
-            for crop, side in zip(BIDNET_CROP, self.recipe.corpus_size, strict=True)
+            for crop, side in zip(BIDNET_CROP, self._recipe.corpus_size, strict=True)
         )
         crops = bank.draw(dice, BIDNET_CROP, (span_y, span_x), misaligned=False)
-        if self.recipe.ablation == "left-twice":
+        if self._recipe.ablation == "left-twice":
             views, disparity_px = (
                 maps[:, :1].expand_as(maps) for maps in (crops.views, crops.disparity_px)
             )
             crops = replace(crops, views=views, disparity_px=disparity_px)
-        return weather.paper_fog(crops, dice)
+        return batches.paper_fog(crops, dice)
 
-    def loss(self, batch: losses.Batch) -> Tensor:
-        scored = slice(0, None, 2 if self.recipe.ablation == "left-only" else 1)
+    def loss(self, batch: Batch) -> Tensor:
+        scored = slice(0, None, 2 if self._recipe.ablation == "left-only" else 1)
         hazy = batch.hazy.contiguous(memory_format=torch.channels_last)
         with torch.autocast("cuda", torch.bfloat16, enabled=hazy.is_cuda, cache_enabled=False):
             return losses.bidnet_loss(
                 self.network(hazy),
                 batch,
                 scored=scored,
-                vgg=self.vgg,
+                vgg=self._vgg,
                 perceptual_weight=PERCEPTUAL_WEIGHT,
             )
 
-    def dehaze(self, batch: losses.Batch) -> Tensor:
+    def dehaze(self, batch: Batch) -> Tensor:
         return self.network(batch.hazy).clear
 
 
 def needs_vgg(recipe: Recipe) -> bool:
     return recipe.network == "bidnet" and recipe.ablation != "no-perceptual"
-
-
-def make_task(recipe: Recipe, run: RunFolder, device: torch.device) -> Task:
-    return AutoTask(device) if recipe.network == "auto" else BidNetTask(recipe, run, device)

@@ -17,6 +17,10 @@ class AodNet(nn.Module):
         self.layers = nn.ModuleList(
             nn.Conv2d(3 * len(inputs), 3, size, padding="same") for size, inputs in _LAYERS
         )
+        # With only three channels a layer, a ReLU that starts out dead can end all learning.
+        for name, parameter in self.named_parameters():
+            is_last = name == "layers.4.bias"
+            nn.init.normal_(parameter, 1 if is_last else 0.3 * name.endswith("bias"), 0.03)
 
     def forward(self, hazy: Tensor) -> Tensor:
         maps = [hazy]

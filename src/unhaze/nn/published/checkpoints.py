@@ -1,18 +1,59 @@
 """Reading other people's checkpoints as plain arrays. Nothing in a file is ever run."""
 
+import re
+import warnings
+import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from unhaze.nn.published import pickles
+
 _CAFFE_LAYER, _CAFFE_NAME, _CAFFE_BLOB, _CAFFE_DATA = 100, 1, 7, 5
+_MOST_MODULES = 5000
 
 
-def read_torch(path: Path) -> dict[str, torch.Tensor]:
-    """A state dict, without the prefix that `DataParallel` gives its names."""
-    state = torch.load(path, map_location="cpu", weights_only=True)
+def read_torch(path: Path) -> dict[str, Any]:
+    """The tensors of a state dict, of a dict with one as `model`, or of a whole pickled model."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if any(name.endswith("constants.pkl") for name in archive.namelist()):
+                raise ValueError("torch would run this TorchScript file")
+    with warnings.catch_warnings():
+        # Torch compares a pickled model's source with that of its inert stand-ins.
+        warnings.simplefilter("ignore")
+        stored = torch.load(path, "cpu", pickles, weights_only=False)
+    state = (
+        _tensors_of(stored) if isinstance(stored, pickles.Inert) else stored.get("model", stored)
+    )
     return {name.removeprefix("module."): tensor for name, tensor in state.items()}
+
+
+def _tensors_of(model: pickles.Inert) -> dict[str, Any]:
+    tensors: dict[str, Any] = {}
+    pending = [("", model)]
+    for _ in range(_MOST_MODULES):
+        prefix, module = pending.pop()
+        own = {**module.state["_parameters"], **module.state["_buffers"]}
+        tensors |= {prefix + name: tensor for name, tensor in own.items() if tensor is not None}
+        pending += [(f"{prefix}{name}.", part) for name, part in module.state["_modules"].items()]
+        if not pending:
+            return tensors
+    raise ValueError("the model holds itself")
+
+
+def renamed(weights: dict[str, Any], renames: Sequence[tuple[str, str | None]]) -> dict[str, Any]:
+    """Apply each pattern in turn. One that is paired with None marks tensors that are not used."""
+    ours = {}
+    for name, tensor in weights.items():
+        if not any(re.search(old, name) for old, new in renames if new is None):
+            for old, new in renames:
+                name = name if new is None else re.sub(old, new, name)
+            ours[name] = tensor
+    return ours
 
 
 def read_matlab(path: Path) -> dict[str, Any]:
@@ -42,5 +83,7 @@ def _fields(message: bytes, number: int) -> list[bytes]:
 
 def filled(network: torch.nn.Module, weights: dict[str, Any]) -> torch.nn.Module:
     """Every name and shape must match."""
-    network.load_state_dict({name: torch.tensor(np.asarray(w)) for name, w in weights.items()})
+    network.load_state_dict(
+        {name: w if torch.is_tensor(w) else torch.tensor(w) for name, w in weights.items()}
+    )
     return network.eval()

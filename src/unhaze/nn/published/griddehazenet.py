@@ -1,12 +1,11 @@
 """GridDehazeNet (Liu et al., 2019): three scales by six columns, joined by learned weights."""
 
-import re
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from unhaze.nn.published.checkpoints import filled, read_torch
+from unhaze.nn.published.checkpoints import filled, read_torch, renamed
 
 WIDTHS, COLUMNS, GROWTH = (16, 32, 64), 6, 16
 _RENAMES = (
@@ -60,7 +59,7 @@ class GridDehazeNet(nn.Module):
                 self.between[f"{row}_{column}"] = Rescale(*ends)
 
     def forward(self, hazy: Tensor) -> Tensor:
-        rows = [self.rdb_in(self.conv_in(2 * hazy - 1))]
+        rows = [self.rdb_in(self.conv_in(hazy))]
         for row in (0, 1):
             rows.append(self.between[f"{row}_0"](rows[-1]))
         for column in range(1, COLUMNS):
@@ -75,9 +74,4 @@ class GridDehazeNet(nn.Module):
 
 
 def load(path: Path) -> nn.Module:
-    weights = {}
-    for name, tensor in read_torch(path).items():
-        for theirs, ours in _RENAMES:
-            name = re.sub(theirs, ours, name)
-        weights[name] = tensor
-    return filled(GridDehazeNet(), weights)
+    return filled(GridDehazeNet(), renamed(read_torch(path), _RENAMES))
