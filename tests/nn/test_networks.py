@@ -28,8 +28,8 @@ def as_image(view):
 @pytest.mark.parametrize("partner", [[0], [1, 0]])
 def test_shipped_auto_is_what_torch_trained(scene, partner):
     small = [
-        (shrink(view, WORKING_SIZE).transpose(1, 2, 0) * 255).round().astype(np.uint8)
-        for view in scene.foggy
+        (view.transpose(1, 2, 0) * 255).round().astype(np.uint8)
+        for view in shrink(scene.foggy, WORKING_SIZE)
     ]
     views = as_tensor(small[: len(partner)])
     expected, _ = restore(shipped("auto")(views, torch.tensor(partner)), views)
@@ -56,7 +56,7 @@ def test_exported_and_shipped_bidnet_are_what_torch_trained(scene, tmp_path):
 def test_matching_finds_the_true_disparity(scene):
     from skimage.data import stereo_motorcycle
 
-    views = torch.tensor(np.stack([shrink(view, WORKING_SIZE) for view in scene.foggy]))
+    views = torch.tensor(shrink(scene.foggy, WORKING_SIZE))
     offsets = shipped("auto")(views, torch.tensor([1, 0])).offsets_px[0, -1]
     truth = torch.tensor(stereo_motorcycle()[2])[None, None] * WORKING_SIZE[1] / 741
     truth = torch.nn.functional.interpolate(truth, offsets.shape, mode="nearest-exact")[0, 0]
@@ -68,7 +68,13 @@ def test_a_blank_batch_has_finite_gradients(level):
     network, views = shipped("auto"), torch.full((2, 3, *WORKING_SIZE), level)
     nothing = torch.zeros(2, 1, *WORKING_SIZE)
     batch = Batch(
-        views, torch.tensor([1, 0]), views, nothing, torch.full((2, 3, 1, 1), level), nothing
+        views,
+        torch.tensor([1, 0]),
+        views,
+        nothing,
+        torch.full((2, 3, 1, 1), level),
+        nothing,
+        nothing + 1,
     )
     auto_loss(network(views, batch.partner), batch).backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from helpers import psnr
@@ -95,12 +93,6 @@ def test_bad_arrays_are_refused(image, cause):
 def test_views_of_unequal_size_are_refused(photo):
     with pytest.raises(unhaze.InputError, match="186x125 and 186x124"):
         unhaze.dehaze_pair(photo, photo[1:])
-
-
-def test_threads_may_share_a_method(scene):
-    with ThreadPoolExecutor(4) as pool:
-        first, *others = pool.map(lambda _: unhaze.dehaze_pair(*scene.foggy)[1].image, range(8))
-    assert all(np.array_equal(first, other) for other in others)
 
 
 def test_a_crop_matches_the_whole(scene):

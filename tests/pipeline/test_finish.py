@@ -18,8 +18,8 @@ def test_bright_stays_within_half_a_stop(photo):
     assert -0.5 <= stops["bright"] <= 0
 
 
-def test_natural_brightens_only_a_gloomy_result(photo):
-    dim = (photo * 0.55).astype(np.uint8)
+def test_natural_brightens_only_a_gloomy_result(scene, photo):
+    dim = ((scene.clear[0, ::4, ::4] / 255) ** 2.5 * 150 + 90).astype(np.uint8)
     assert median_light(unhaze.dehaze(dim).image) > 1.3 * median_light(
         unhaze.dehaze(dim, look="physical").image
     )

@@ -5,7 +5,7 @@ from helpers import psnr, save
 
 from unhaze import InputError
 from unhaze.nn.parallax import shift_along_rows
-from unhaze.training import weather
+from unhaze.training import batches
 from unhaze.training.blocks import BlockTransform
 from unhaze.training.corpus import read_corpus, write_corpus
 from unhaze.training.dice import Dice
@@ -45,11 +45,11 @@ def test_packing_keeps_to_its_budget_and_to_the_pictures(scenes, tmp_path):
 @pytest.mark.parametrize("which", [0, 1])
 def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
     torch.manual_seed(0)
-    dice, bank = Dice(12, CPU), SceneBank([scenes[which]], (256, 640), CPU)
+    dice, bank = Dice(24, CPU), SceneBank([scenes[which]], (256, 640), CPU)
     crops = bank.draw(
         dice, (96, 256), (dice.uniform(0.6, 1), dice.uniform(0.6, 1)), misaligned=True
     )
-    batch = weather.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
+    batch = batches.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
     assert all(values.isfinite().all() for values in batch)
     grey, is_paired = batch.target.mean(1, keepdim=True), batch.offset_px.abs().amax((1, 2, 3)) > 0
     aligned, unaligned = (

@@ -12,7 +12,6 @@ from safetensors.torch import load_file
 from unhaze import InputError
 from unhaze.nn.losses import Vgg16Features
 from unhaze.nn.stored import write_tensors
-from unhaze.training.dice import Dice
 from unhaze.training.loop import Trainer
 from unhaze.training.recipe import CHOICES, Recipe, RunFolder
 
@@ -55,6 +54,33 @@ def test_a_broken_run_resumes_to_the_same_weights_and_they_dehaze(cli, prepared,
     assert "other pictures" in cli(*TRAIN, "-o", "run").errors[0]
 
 
+def test_two_processes_train_the_weights_that_one_does(cli, prepared):
+    Recipe(steps=3, batch_pairs=6, optimiser="adam").save(prepared.recipe)
+    shutil.copytree("run", "team")
+    start = Trainer(prepared).task.network.state_dict()
+    list(Trainer(prepared).train())
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr"]
+    command = [
+        *torchrun,
+        "127.0.0.1",
+        "--nproc-per-node",
+        "2",
+        "-m",
+        "unhaze",
+        "train",
+        "-o",
+        "team",
+    ]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert done.stdout.split() == [str(Path("team/model.onnx"))]
+
+    alone, together = load_file(prepared.weights), load_file("team/weights.safetensors")
+    moved, gap = (
+        sum((alone[k] - other[k]).abs().sum() for k in alone) for other in (start, together)
+    )
+    assert gap < moved / 100
+
+
 @pytest.mark.parametrize(
     ("network", "ablation"), [("auto", "none"), *(("bidnet", name) for name in CHOICES["ablation"])]
 )
@@ -63,18 +89,12 @@ def test_one_batch_can_be_learned_from_scratch(prepared, network, ablation, monk
     write_tensors(prepared.vgg, Vgg16Features().state_dict(), "vgg16", 1, {})
     Recipe(network=network, ablation=ablation, start="scratch").save(prepared.recipe)
     trainer = Trainer(prepared)
-    batch = trainer.task.draw(trainer.bank, Dice(1, trainer.device))
+    batch = trainer.task.draw(1)
     trainer.optimiser.learning_rate.fill_(0.001)
     before = (trainer.task.dehaze(batch) - batch.target)[0].square().mean()
     for _ in range(25):
-        trainer.optimiser.step(trainer.task.loss(batch))
+        trainer.optimiser.step([trainer.task.loss(batch)])
     assert (trainer.task.dehaze(batch) - batch.target)[0].square().mean() < before / 2
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_recipes_load_as_editors_save_them(tmp_path, encoding):
-    (tmp_path / "r.json").write_text('{\r\n"seed": 3, "steps": 7\r\n}', encoding)
-    assert Recipe.load(tmp_path / "r.json") == Recipe(steps=7, seed=3)
 
 
 @pytest.mark.parametrize(

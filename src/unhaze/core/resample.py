@@ -1,5 +1,6 @@
 """Moving between an image's own size and the small size at which haze is estimated."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numba
@@ -25,28 +26,35 @@ def taps(source: int, target: int, *, linear: bool = False) -> tuple[np.ndarray,
     return indices.clip(0, source - 1).astype(np.uint32), weights.astype(np.float32)
 
 
-def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """3 x h x w float32 colour in [0, 1], from a contiguous H x W x C image of any size.
+def shrink(views: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:
+    """N x 3 x h x w float32 colour in [0, 1], from contiguous H x W x C views of one size.
 
     Transparent pixels are left out: the mean visible colour stands in for them.
     """
-    small, colours = _resample(image, size), colour_channels(image.shape[2])
-    colour = small[:colours]
-    if len(small) > colours:
-        colour += (1 - small[-1]) * (colour.sum((1, 2), keepdims=True) / max(small[-1].sum(), 1e-6))
-    return np.broadcast_to(colour, (3, *size))
+    smalls = np.empty((len(views), 3, *size), np.float32)
+    for view, small in zip(views, smalls, strict=True):
+        channels = view.shape[2]
+        if channels == 3:
+            _resample(view, small)
+            continue
+        planes = _resample(view, np.empty((channels, *size), np.float32))
+        small[:] = planes[: colour_channels(channels)]
+        if channels % 2 == 0:
+            alpha = planes[-1]
+            small += (1 - alpha) * (small.sum((1, 2), keepdims=True) / max(alpha.sum(), 1e-6))
+    return smalls
 
 
 def enlarge(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """A float32 map in [0, 1] at another size."""
-    return _resample(np.ascontiguousarray(plane)[..., None], (size[0], size[1]))[0]
+    large = np.empty((1, size[0], size[1]), np.float32)
+    return _resample(np.ascontiguousarray(plane)[..., None], large)[0]
 
 
-def _resample(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """C x h x w in [0, 1], with any colour multiplied by alpha."""
-    height, width, channels = image.shape
+def _resample(image: np.ndarray, small: np.ndarray) -> np.ndarray:
+    """Fill C x h x w `small` with values in [0, 1], with any colour multiplied by alpha."""
+    (height, width, channels), size = image.shape, small.shape[1:]
     white = np.float32(white_level(image.dtype))
-    small = np.empty((channels, *size), np.float32)
     rows, columns, layout = taps(height, size[0]), taps(width, size[1]), (0,) * channels
     flat = image.reshape(height, -1)
     in_bands(

@@ -78,7 +78,7 @@ def make_scene(images: Sequence[np.ndarray], depth: Depth, law: Relative | None 
 def _are_raw(views: list[np.ndarray], rig: Rig) -> bool:
     camera = Camera(rig, views[0].shape[1], views[0].shape[0])
     if len(views) == 2:
-        camera.rectify(np.stack([shrink(for_kernels(view), (192, 512)) for view in views]))
+        camera.rectify(shrink([for_kernels(view) for view in views], (192, 512)))
     return camera.is_raw is True
 
 

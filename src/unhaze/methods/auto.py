@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Estimate:
     planes: np.ndarray  # views x 6 x h x w: the five coefficients, then the transmission
-    lights: np.ndarray  # views x 2 x 3: the airlight as this camera records it, then as both do
+    lights: np.ndarray  # views x 3 x coarse h x w: the airlight to take out at each place
+    airlights: np.ndarray  # views x 3: its typical colour, which a matched pair shares
     rows_apart: int = 0  # if not 0, each view was taken alone
 
 
@@ -39,15 +40,15 @@ class Auto:
         estimator: Callable[[np.ndarray], Estimate] | None = None,
     ) -> list[Dehazed]:
         """An `estimator` stands in for `estimate`, as a stream's does."""
-        small = np.stack([shrink(view, self._runner.view_shape[1:]) for view in views])
+        small = shrink(views, self._runner.view_shape[1:])
         small = camera.rectify(small) if camera else small
         found = (estimator or self.estimate)(small)
-        planes = camera.unrectify(found.planes) if camera else found.planes
+        maps = [camera.unrectify(each) if camera else each for each in (found.planes, found.lights)]
         notices = partial(_notices, small, found.rows_apart, len(views[0]))
         visibility = partial(_visibility_m, small, found, camera)
 
         results = []
-        for view, own, (light, shared_light) in zip(views, planes, found.lights, strict=True):
+        for view, own, light, airlight in zip(views, *maps, found.airlights, strict=True):
             dehaze_crop = partial(
                 recover,
                 frame=view.shape[:2],
@@ -58,32 +59,33 @@ class Auto:
             clear, found_haze = dehaze_crop(view, (0, 0)), bool(own[5].min() < 1)
             results.append(
                 Dehazed(
-                    clear, shared_light.copy(), own[5], dehaze_crop, found_haze, notices, visibility
+                    clear, airlight.copy(), own[5], dehaze_crop, found_haze, notices, visibility
                 )
             )
         return results
 
     def estimate(self, small: np.ndarray) -> Estimate:
         if len(small) == 2 and (rows_apart := row_offset(small)):
-            left, right = (self.estimate(view[None]) for view in small)
-            planes, lights = (
-                np.vstack([left.planes, right.planes]),
-                np.vstack([left.lights, right.lights]),
+            eyes = (self.estimate(view[None]) for view in small)
+            planes, lights, airlights = zip(
+                *((e.planes, e.lights, e.airlights) for e in eyes), strict=True
             )
-            return Estimate(planes, lights, rows_apart)
+            return Estimate(np.vstack(planes), np.vstack(lights), np.vstack(airlights), rows_apart)
         gains = _balance(small)
-        if (gains != 1).any():
+        if is_tinted := (gains != 1).any():
             small = (small * gains[..., None, None]).clip(0, 1)
         partner = np.arange(len(small), dtype=np.int64)[::-1].copy()
-        coefficients, transmission, airlights = self._runner(views=small, partner=partner)
-        airlight = airlights[0].ravel().clip(0, 1)
+        planes, lights, airlights = self._runner(views=small, partner=partner)
+        airlights = airlights[[0] * len(small), :, 0, 0].clip(0, 1)
         # The slightest tint would be amplified, and a grey picture must stay exactly grey.
         if np.ptp(small[..., ::4, ::16], axis=1).max() == 0:
-            airlight[:] = airlight.mean()
-        # Back from the balanced colours to each camera's own.
-        coefficients[:, 1:4] *= gains[..., None, None]
-        lights = np.array([[airlight / gain, airlight] for gain in gains], np.float32)
-        return Estimate(np.hstack([coefficients, transmission]), lights)
+            for colours in (airlights, lights):
+                colours[:] = colours.mean(1, keepdims=True)
+        if is_tinted:
+            # Back from the balanced colours to each camera's own.
+            planes[:, 1:4] *= gains[..., None, None]
+            lights /= gains[..., None, None]
+        return Estimate(planes, lights, airlights)
 
 
 def _notices(small: np.ndarray, rows_apart: int, height: int) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """The one pass over full-size pixels: enlarge the estimate, invert the haze, and store."""
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
@@ -16,6 +18,19 @@ _LEAST_TRANSMISSION = np.float32(scattering.LEAST_TRANSMISSION)
 # A value keeps at least this share of its distance from black, and from white, so none clips.
 _SHADOW_KEPT, _HIGHLIGHT_KEPT = np.float32(0.03), np.float32(0.2)
 
+# A grid's rows above and below a pixel, at full width, and how far it lies between them.
+_Rows = tuple[np.ndarray, np.ndarray, np.float32]
+
+
+class _Grid(NamedTuple):
+    """Small planes, and the two cells that each full-size row and column lies between."""
+
+    planes: np.ndarray
+    rows: np.ndarray
+    row_weights: np.ndarray
+    columns: np.ndarray
+    column_weights: np.ndarray
+
 
 def recover(
     image: np.ndarray,
@@ -28,24 +43,27 @@ def recover(
 ) -> np.ndarray:
     """Dehaze a contiguous H x W x C image, whose top left pixel is at `corner` of the frame.
 
-    The 5 x h x w coefficients span the frame; `nn.auto.Estimate` defines them.
+    The coefficients and the airlight are maps that span the frame. `nn.auto.Estimate` defines them.
     """
     height, width, channels = image.shape
     clear = np.empty_like(image)
-    settings = np.array([*airlight, strength, *storage_levels(image.dtype)], np.float32)
-    rows, columns = (
-        [table[start : start + length] for table in taps(small, full, linear=True)]
-        for small, full, start, length in zip(
-            coefficients.shape[1:], frame, corner, (height, width), strict=True
+    settings = np.array([strength, *storage_levels(image.dtype)], np.float32)
+
+    def grid(planes: np.ndarray) -> _Grid:
+        rows, columns = (
+            [table[start : start + length] for table in taps(small, full, linear=True)]
+            for small, full, start, length in zip(
+                planes.shape[1:], frame, corner, (height, width), strict=True
+            )
         )
-    )
+        return _Grid(planes, *rows, *columns)
+
     arguments = (
         image.reshape(height, -1),
         (0,) * channels,
-        coefficients,
+        grid(coefficients),
+        grid(airlight),
         settings,
-        *rows,
-        *columns,
         clear.reshape(height, -1),
     )
     in_bands(lambda *band: _recover_rows(*arguments, *band), height, height * width)
@@ -64,69 +82,53 @@ def _recover_value(
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _recover_rows(
-    image: np.ndarray, layout: tuple[int, ...], coefficients: np.ndarray, settings: np.ndarray,
-    rows: np.ndarray, row_weights: np.ndarray, columns: np.ndarray, column_weights: np.ndarray,
-    clear: np.ndarray, first: int, end: int,
+    image: np.ndarray, layout: tuple[int, ...], coefficients: _Grid, airlight: _Grid,
+    settings: np.ndarray, clear: np.ndarray, first: int, end: int,
 ) -> None:  # fmt: skip
-    channels, width = len(layout), len(columns)
-    light_red, light_green, light_blue, strength, white, rounding = settings
+    channels, width = len(layout), len(coefficients.columns)
+    strength, white, rounding = settings
     scale = _ONE / white
-    # Rows of coefficients at full width, kept for as long as output rows need them.
-    widened = np.empty((2, 5, width), np.float32)
-    held = np.full(2, -1)
+    # Rows of the two grids at full width, kept for as long as output rows need them.
+    widened, held = np.empty((2, 5, width), np.float32), np.full(2, -1)
+    widened_light, held_light = np.empty((2, 3, width), np.float32), np.full(2, -1)
     for y in range(first, end):
-        for row in rows[y]:
-            if held[row % 2] != row:
-                held[row % 2] = row
-                _widen(coefficients, row, columns, column_weights, widened[row % 2])
-        above, below, part = widened[rows[y, 0] % 2], widened[rows[y, 1] % 2], row_weights[y, 1]
-
+        k = _rows_around(coefficients, y, widened, held)
+        light = _rows_around(airlight, y, widened_light, held_light)
         source, target = image[y], clear[y]
         for x in range(width):
             at = x * channels
             red = green = blue = np.float32(source[at]) * scale
             if channels >= 3:
                 green, blue = np.float32(source[at + 1]) * scale, np.float32(source[at + 2]) * scale
-            slopes = (
-                _between(above[1, x], below[1, x], part),
-                _between(above[2, x], below[2, x], part),
-                _between(above[3, x], below[3, x], part),
-            )
-            level, curve = (
-                _between(above[0, x], below[0, x], part),
-                _between(above[4, x], below[4, x], part),
-            )
-            shared = _pixel_transmission(level, slopes, (red, green, blue))
-            target[at] = (
-                _recover_value(red, shared + curve * red, light_red, strength) * white + rounding
-            )
+            slopes, curve = (_at(k, 1, x), _at(k, 2, x), _at(k, 3, x)), _at(k, 4, x)
+            shared = _pixel_transmission(_at(k, 0, x), slopes, (red, green, blue))
+            value = _recover_value(red, shared + curve * red, _at(light, 0, x), strength)
+            target[at] = value * white + rounding
             if channels >= 3:
-                target[at + 1] = (
-                    _recover_value(green, shared + curve * green, light_green, strength) * white
-                    + rounding
-                )
-                target[at + 2] = (
-                    _recover_value(blue, shared + curve * blue, light_blue, strength) * white
-                    + rounding
-                )
+                value = _recover_value(green, shared + curve * green, _at(light, 1, x), strength)
+                target[at + 1] = value * white + rounding
+                value = _recover_value(blue, shared + curve * blue, _at(light, 2, x), strength)
+                target[at + 2] = value * white + rounding
             if channels % 2 == 0:
                 target[at + channels - 1] = source[at + channels - 1]
 
 
 @numba.njit(fastmath=True)
-def _widen(
-    coefficients: np.ndarray,
-    row: int,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    widened: np.ndarray,
-) -> None:
-    for x in range(len(columns)):
-        before, after, part = columns[x, 0], columns[x, 1], weights[x, 1]
-        for plane in range(5):
-            widened[plane, x] = _between(
-                coefficients[plane, row, before], coefficients[plane, row, after], part
-            )
+def _rows_around(grid: _Grid, y: int, widened: np.ndarray, held: np.ndarray) -> _Rows:
+    for row in grid.rows[y]:
+        if held[row % 2] != row:
+            held[row % 2] = row
+            for plane in range(len(grid.planes)):
+                cells, target = grid.planes[plane, row], widened[row % 2, plane]
+                for x in range(len(target)):
+                    before, after = cells[grid.columns[x, 0]], cells[grid.columns[x, 1]]
+                    target[x] = _between(before, after, grid.column_weights[x, 1])
+    return widened[grid.rows[y, 0] % 2], widened[grid.rows[y, 1] % 2], grid.row_weights[y, 1]
+
+
+@numba.njit(inline="always", fastmath=True)
+def _at(rows: _Rows, plane: int, x: int) -> np.float32:
+    return _between(rows[0][plane, x], rows[1][plane, x], rows[2])
 
 
 @numba.njit(inline="always", fastmath=True)

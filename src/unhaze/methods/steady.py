@@ -84,12 +84,13 @@ class Steady:
 
     def _follow(self, state: _State, small: np.ndarray, grey: np.ndarray, time_s: float) -> _State:
         places, speeds_px, lost = zip(*map(self._track, state.grey, grey), strict=True)
-        shown, doubt = _carried(state.shown.planes, places), np.stack(lost)[:, None]
+        carried, doubt = _carried(state.shown, places), np.stack(lost)[:, None]
+        shown = carried.planes
         lost_share, estimated_s = state.lost_share + float(doubt.mean()), state.estimated_s
         if time_s - estimated_s >= self._interval_s or lost_share > _MOST_LOST_SHARE:
             latest, lost_share, estimated_s = self._auto.estimate(small), 0.0, time_s
         else:
-            latest = replace(state.latest, planes=_carried(state.latest.planes, places))
+            latest = _carried(state.latest, places)
 
         elapsed_s = time_s - state.time_s
         lag_s = np.interp(speeds_px[0] / max(elapsed_s, 1e-3), [1, 10], [STILL_S, MOVING_S])
@@ -99,8 +100,12 @@ class Steady:
         matched = _NO_HAZE + (latest.planes - _NO_HAZE) * np.float32(np.clip(old / new, 0.8, 1.25))
         shown += doubt * (matched - shown)
         shown += rate * (latest.planes - shown)
-        lights = state.shown.lights + rate * (latest.lights - state.shown.lights)
-        eased = Estimate(shown, lights, latest.rows_apart)
+        size = carried.lights.shape[:1:-1]
+        unseen = np.stack([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in lost])
+        share = rate + (1 - rate) * unseen[:, None]
+        lights = carried.lights + share * (latest.lights - carried.lights)
+        airlights = carried.airlights + rate * (latest.airlights - carried.airlights)
+        eased = Estimate(shown, lights, airlights, latest.rows_apart)
         return _State(eased, latest, grey, time_s, estimated_s, lost_share, state.lift, rate)
 
     def _track(self, before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
@@ -130,8 +135,17 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.percentile(np.abs(gap), 75))
 
 
-def _carried(planes: np.ndarray, places: tuple[np.ndarray, ...]) -> np.ndarray:
-    return np.array([[_remap(p, at) for p in own] for own, at in zip(planes, places, strict=True)])
+def _carried(estimate: Estimate, places: tuple[np.ndarray, ...]) -> Estimate:
+    size = estimate.lights.shape[:1:-1]
+    scale = np.divide(size, estimate.planes.shape[:1:-1], dtype=np.float32)
+    coarse = [
+        (cv2.resize(at, size, interpolation=cv2.INTER_AREA) + 0.5) * scale - 0.5 for at in places
+    ]
+    planes, lights = (
+        np.array([[_remap(p, at) for p in own] for own, at in zip(maps, where, strict=True)])
+        for maps, where in ((estimate.planes, places), (estimate.lights, coarse))
+    )
+    return replace(estimate, planes=planes, lights=lights)
 
 
 def _remap(plane: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@
 2. A U-Net gives the airlight, a first optical depth and a cleaned disparity.
 3. The disparity is refined to a fraction of a pixel, and one density is fitted to both views.
 4. A local correction takes over where matching is unsure, fog is uneven or there is one view.
+   It sees the cues as a first dehazing leaves them, and lets the airlight vary over the frame.
 
 There is no batch norm: haze is read from absolute contrast, which batch statistics discard.
 """
@@ -15,19 +16,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.nn import parallax
+from unhaze.nn.cues import CELL, blackness, read_cues, squash, try_out
 from unhaze.nn.layers import conv
 
 WORKING_SIZE = (192, 512)
-# Working pixels a cell of the finest feature map.
-CELL = (2, 4)
 
 
 class Estimate(NamedTuple):
     """The first three fields are what inference uses; the rest are there to be supervised."""
 
-    # N x 5 x h x w. Channel c of a pixel I is divided by k0 + (k1, k2, k3) . I + k4 I[c].
-    coefficients: Tensor
-    transmission: Tensor
+    # N x 6 x h x w: five coefficients, by which channel c of a pixel I is taken to have the
+    # transmission k0 + (k1, k2, k3) . I + k4 I[c]; and then the physical transmission.
+    planes: Tensor
+    # N x 3 x h/4 x w/8: the airlight to take out at each place.
+    local_airlight: Tensor
     airlight: Tensor
     haze_logit: Tensor
     early_transmissions: Tensor
@@ -68,28 +70,6 @@ class Rise(nn.Module):
         )
 
 
-def read_cues(views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Mean colour and haze cues a cell, and a texture to match on that fog does not fade."""
-    red, green, blue = views.split(1, 1)
-    rows = F.avg_pool2d(views, (CELL[0], 1))
-    grey = rows.mean(1, keepdim=True)
-    padded = F.pad(grey, (4, 4, 0, 0), mode="replicate")
-    detail = F.avg_pool2d(padded[..., 3:-3], (1, 3), 1) - F.avg_pool2d(padded, (1, 9), 1)
-    contrast = F.avg_pool2d(detail.abs(), (1, CELL[1]))
-    scale = F.interpolate(
-        parallax.local_mean(contrast) + 0.002, scale_factor=(1, CELL[1]), mode="bilinear"
-    )
-    darkest = -F.max_pool2d(-torch.minimum(torch.minimum(red, green), blue), CELL)
-    brightest = F.max_pool2d(torch.maximum(torch.maximum(red, green), blue), CELL)
-    cues = [
-        darkest * 4 - 2,
-        brightest * 4 - 2,
-        (darkest + 0.02).log() + 1,
-        (contrast + 0.001).log() + 5,
-    ]
-    return F.avg_pool2d(rows, (1, CELL[1])), torch.cat(cues, 1), detail / scale
-
-
 class AutoNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -127,11 +107,13 @@ class AutoNet(nn.Module):
         self.fit_maps = head(32, 4)
         self.fit = parallax.DensityFit(96)
 
-        self.take_fit = nn.Conv2d(8, 32, 1)
+        self.take_fit = nn.Conv2d(10, 32, 1)
         self.widen = nn.Sequential(conv(32, 48, 2), Residual(48, dilation=2))
         self.reconsider = nn.Sequential(nn.Linear(48 + 96, 96), nn.ReLU(), nn.Linear(96, 48 + 3))
         self.correct = Rise(48, 32)
         self.corrected_maps = head(32, 2)
+        self.drift = head(48, 4)
+        self.take_trial = nn.Conv2d(4, 16, 1)
         self.finish = Rise(32, 16)
         self.last_maps = head(16, 12, 3)
 
@@ -141,7 +123,8 @@ class AutoNet(nn.Module):
         side = (order - partner).to(views.dtype).sign().view(-1, 1, 1, 1)
 
         colour, cues, texture = read_cues(views)
-        fine = self.fine(F.relu(self._stem(views) + self.cue_stem(cues)))
+        fine = F.relu(self._stem(views) + self.cue_stem(cues))
+        fine = self.fine(fine.contiguous(memory_format=torch.channels_last))
         middle = self.middle(fine)
 
         keys = self.key(F.relu(self.describe_texture(texture) + self.describe_colour(fine)))
@@ -152,8 +135,8 @@ class AutoNet(nn.Module):
         height = torch.linspace(-1, 1, middle.shape[2], device=views.device).view(-1, 1)
         everywhere = torch.ones_like(matched)
         match = [
-            _squash(matched),
-            _squash(smoothed),
+            squash(matched),
+            squash(smoothed),
             smoothed / 32,
             sureness * side.abs() * 2,
             side * everywhere,
@@ -187,23 +170,29 @@ class AutoNet(nn.Module):
             (fitted - depth).clamp(-1, 1) * 2,
             veiled * 3 - 2,
             darkest * 3 + 1.5,
-            _squash(disparity),
+            squash(disparity),
+            blackness(darkest + 1, early),
         ]
         features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
         wide = self.widen(features)
         summary = torch.cat([parallax.shared(wide.mean((2, 3)), partner), context], 1)
         bias, correction = self.reconsider(summary)[..., None, None].split([48, 3], 1)
         airlight = airlight + correction * 0.05
+        # Thick haze shows its own colour, so the airlight may lean towards that of each place.
+        drift, lean = self.drift(F.relu(wide + bias)).split([3, 1], 1)
+        local_airlight = (
+            airlight + drift * 0.5 + lean * 3 * (F.avg_pool2d(cell_colour, 2) - airlight)
+        )
         features = self.correct(wide + bias, features)
         blend, nudge = self.corrected_maps(features).split(1, 1)
         base = (-(depth + blend.sigmoid() * (fitted - depth) + nudge)).clamp(max=0.5).exp()
 
-        maps = self.last_maps(self.finish(features, fine))
-        coefficients, transmission = _assemble(maps, base, colour, haze_logit.sigmoid())
+        trial = try_out(base, airlight, cues)
+        maps = self.last_maps(self.finish(features, fine + self.take_trial(trial)))
         offsets = torch.cat([cleaned, disparity], 1) * side
         return Estimate(
-            coefficients,
-            transmission,
+            _assemble(maps, base, colour, haze_logit),
+            local_airlight,
             airlight,
             haze_logit,
             torch.cat([early, base], 1),
@@ -247,21 +236,15 @@ class AutoNet(nn.Module):
         return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
 
 
-def _squash(disparity_px: Tensor) -> Tensor:
-    """Spreads out the small disparities, where fog changes fastest."""
-    return disparity_px / (disparity_px.abs() + 6) * 3
-
-
-def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple[Tensor, Tensor]:
-    """Coefficients and transmission, twice as wide as `maps`, which has two columns a cell."""
-    maps = maps.unflatten(1, (6, 2)).permute(0, 1, 3, 4, 2).flatten(3)
+def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze_logit: Tensor) -> Tensor:
+    """The planes of an estimate, twice as wide as `maps`, which has two columns a cell."""
+    maps = maps.permute(0, 2, 3, 1).unflatten(3, (2, 6)).flatten(2, 3).permute(0, 3, 1, 2)
     detail, spare, slopes, curve = maps.split([1, 1, 3, 1], 1)
     colour = F.interpolate(colour, scale_factor=(1, 2), mode="bilinear")
     transmission = F.interpolate(base, scale_factor=(2, 4), mode="bilinear") + detail * 0.5
     # `spare` lets opaque fog be left alone while its transmission is still reported as low.
     level = transmission + spare * 0.5 - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
-    # A little overshoot lets the verdict "clear" be exact.
-    haze = (haze * 1.3 - 0.22).clamp(0, 1)
-    return torch.cat([1 + (level - 1) * haze, slopes * haze, curve * haze], 1), 1 + (
-        transmission - 1
-    ) * haze
+    # Spoiling a clear picture costs more than missing a trace of haze, so doubt counts as clear.
+    haze = (haze_logit / 2.5).clamp(0, 1)
+    level, transmission = (plane * haze + (1 - haze) for plane in (level, transmission))
+    return torch.cat([level, slopes * haze, curve * haze, transmission], 1)

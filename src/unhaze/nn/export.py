@@ -26,14 +26,16 @@ def export_onnx(network: nn.Module, path: Path) -> None:
     inputs = {"views": torch.rand(2, 3, *WORKING_SIZE)}
     if isinstance(network, AutoNet):
         inputs["partner"] = torch.tensor([1, 0])
-        name, free_axes, first_output = "auto", [{0: free}, {0: free}], "coefficients"
+        name, free_axes = "auto", [{0: free}, {0: free}]
+        outputs = ["planes", "local_airlight", "airlight"]
     else:
-        name, free_axes, first_output = "bidnet", [{2: free, 3: free}], "clear"
+        name, free_axes = "bidnet", [{2: free, 3: free}]
+        outputs = ["clear", "transmission", "airlight"]
     program = torch.onnx.export(
         _ForInference(network).eval(),
         tuple(inputs.values()),
         input_names=list(inputs),
-        output_names=[first_output, "transmission", "airlight"],
+        output_names=outputs,
         dynamic_shapes=(tuple(free_axes),),
         opset_version=18,
         verbose=False,

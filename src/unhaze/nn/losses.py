@@ -1,6 +1,7 @@
 """What each network is trained to do."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.core.scattering import LEAST_TRANSMISSION, pixel_transmission, unveil
-from unhaze.nn.auto import CELL, Estimate
+from unhaze.nn.auto import Estimate
 from unhaze.nn.bidnet import Prediction
+from unhaze.nn.cues import CELL
 
 
 class Batch(NamedTuple):
@@ -21,31 +23,56 @@ class Batch(NamedTuple):
     transmission: Tensor
     airlight: Tensor
     offset_px: Tensor
+    sky: Tensor
+
+    @classmethod
+    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+        starts = accumulate((len(batch.hazy) for batch in batches), initial=0)
+        moved = (b._replace(partner=b.partner + at) for b, at in zip(batches, starts, strict=False))
+        return cls(*map(torch.cat, zip(*moved, strict=True)))
 
 
-def restore(estimate: Estimate, hazy: Tensor) -> tuple[Tensor, Tensor]:
-    """The dehazed views, and the transmission that was applied to each channel."""
-    coefficients = F.interpolate(estimate.coefficients, hazy.shape[-2:], mode="bilinear")
+def restore(estimate: Estimate, hazy: Tensor, rows: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The dehazed views, or only their `rows`, and the transmission applied to each channel."""
+    height, width = hazy.shape[-2:]
+    rows = torch.arange(height, device=hazy.device) if rows is None else rows
+
+    def enlarged(maps: Tensor) -> Tensor:
+        cells = torch.eye(maps.shape[2], device=maps.device)[None]
+        down = F.interpolate(cells, height, mode="linear")[0].T[rows]
+        across = F.interpolate((down @ maps).flatten(1, 2), width, mode="linear")
+        return across.unflatten(1, (-1, len(rows)))
+
+    coefficients, hazy = enlarged(estimate.planes[:, :5]), hazy.index_select(2, rows)
     level, *slopes, curve = coefficients.split(1, 1)
     free = pixel_transmission(level, slopes, hazy.split(1, 1)) + curve * hazy
     # A little gradient passes the bounds, so that a pixel beyond them can come back.
     bounded = free.clamp(LEAST_TRANSMISSION, 1)
     beyond = free - bounded
     applied = bounded + 0.05 * (beyond - beyond.detach())
-    return unveil(hazy, applied, estimate.airlight), applied
+    return unveil(hazy, applied, enlarged(estimate.local_airlight)), applied
 
 
 def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
-    restored, applied = restore(estimate, batch.hazy)
-    error = 2 * F.huber_loss(restored, batch.target, reduction="none", delta=0.2).mean((1, 2, 3))
+    # One row in four gives nearly the same gradient for far less work.
+    fourths = torch.arange(0, batch.hazy.shape[2], 4, device=batch.hazy.device)
+    rows = fourths + torch.randint_like(fourths, 4)
+    hazy, target, through, sky = (
+        maps.index_select(2, rows)
+        for maps in (batch.hazy, batch.target, batch.transmission, batch.sky)
+    )
+    restored, applied = restore(estimate, batch.hazy, rows)
+    error = 2 * F.huber_loss(restored, target, reduction="none", delta=0.2).mean((1, 2, 3))
     # The two slots of a single view hold one picture at two resolutions, and should agree.
     is_single = ~_is_paired(batch)
-    misses = F.avg_pool2d(restored - batch.target, (4, 8))
+    misses = F.avg_pool2d(restored - target, (2, 8))
     error = error + 4 * (_between_slots(misses).square() * is_single).mean((1, 2, 3))
     # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
     picture = (error + 3e-4).log().mean() / 2
-    # Amplifying opaque fog brings out noise and banding, which small views hardly show.
-    opaque = (F.relu(0.7 - applied.mean(1, keepdim=True)) * (batch.transmission < 0.025)).mean()
+    # Amplifying opaque fog or sky brings out noise and banding, which small views hardly show.
+    opaque = (F.relu(0.7 - applied.mean(1, keepdim=True)) * (through < 0.025)).mean()
+    change, sky = (restored - hazy)[..., ::2], sky[..., ::2]
+    grain = (change.diff().abs().clamp(max=0.03) * sky[..., 1:] * sky[..., :-1]).mean()
 
     is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
     haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
@@ -53,11 +80,12 @@ def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
     airlight = (((estimate.airlight - batch.airlight).abs() + wavering) * is_hazy).mean()
     transmission = sum(
         (maps - _shrink_like(batch.transmission, maps)).abs().mean()
-        for maps in (estimate.transmission, estimate.early_transmissions)
+        for maps in (estimate.planes[:, 5:], estimate.early_transmissions)
     )
     return (
         picture
         + 2 * opaque
+        + 45 * grain
         + 0.3 * haze
         + 2 * airlight
         + 2 * transmission
@@ -71,11 +99,12 @@ def _matching_loss(estimate: Estimate, batch: Batch) -> Tensor:
     weight = is_visible * _is_paired(batch)
     regression = ((estimate.offsets_px - offset_px).abs() * 3).log1p().mean(1, keepdim=True)
 
-    columns = torch.arange(estimate.match_logits.shape[-1], device=offset_px.device)
-    match = (columns[::2] + offset_px[:, 0] / CELL[1])[..., None]
+    logits = estimate.match_logits[:, ::2]
+    columns = torch.arange(logits.shape[-1], device=offset_px.device)
+    match = (columns[::2] + F.avg_pool2d(offset_px, (2, 1), (4, 1))[:, 0] / CELL[1])[..., None]
     wanted = F.relu(1 - (columns - match).abs())
-    attention = -(wanted * estimate.match_logits.log_softmax(-1)).sum(-1)[:, None]
-    return ((regression + attention / 2) * weight).mean()
+    attention = -(wanted * logits.log_softmax(-1)).sum(-1)[:, None]
+    return (regression * weight).mean() + (attention * weight[:, :, ::4]).mean() / 2
 
 
 def _is_paired(batch: Batch) -> Tensor:

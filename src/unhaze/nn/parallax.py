@@ -23,7 +23,7 @@ class RowAttention(nn.Module):
     """BidNet's attention along rows, made to say where each cell's match lies.
 
     Every second key is also a query: with keys no finer than queries, a match that falls between
-    two cells is often lost.
+    two cells is often lost. Neighbouring rows vote together, so one answer serves two rows.
     """
 
     offsets_px: Tensor
@@ -33,7 +33,7 @@ class RowAttention(nn.Module):
     def __init__(self, rows: int, columns: int, key_width_px: int) -> None:
         super().__init__()
         keys, heights = torch.arange(float(columns)), torch.arange(float(rows))
-        closeness = (-((heights[:, None] - heights) ** 2) / 4).exp()
+        closeness = (-((heights[::2, None] + 0.5 - heights) ** 2) / 4).exp()
         self.key_width_px = key_width_px
         self.register_buffer(
             "offsets_px", (keys - keys[::2, None]) * key_width_px, persistent=False
@@ -44,19 +44,22 @@ class RowAttention(nn.Module):
         self.register_buffer("neighbours", torch.arange(-1, 2), persistent=False)
 
     def forward(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The offset, how sure it is (0 to 1), and N x H x queries x keys logits."""
-        keys = (
-            features * (5 / (features * features).sum(1, keepdim=True).add(1e-6).sqrt())
-        ).transpose(1, 2)
-        logits = keys[..., ::2].transpose(2, 3) @ keys.index_select(0, partner)
-        # Neighbouring rows vote together, and a far match needs more evidence than a near one.
-        logits = (self.blend_rows @ logits.flatten(2)).view_as(logits) - self.offsets_px.abs() / 32
+        """The offset, how sure it is (0 to 1), and N x H/2 x queries x keys logits."""
+        keys = features * (5 / (features * features).sum(1, keepdim=True).add(1e-6).sqrt())
+        # ONNX Runtime pools faster than it slices.
+        queries = F.avg_pool2d(keys, 1, (1, 2)).permute(0, 2, 3, 1)
+        logits = queries @ keys.index_select(0, partner).transpose(1, 2)
+        votes = (self.blend_rows @ logits.flatten(2)).unflatten(2, self.offsets_px.shape)
+        # A far match needs more evidence than a near one.
+        logits = votes - self.offsets_px.abs() / 32
 
         peak = logits.argmax(-1, keepdim=True).clamp(1, logits.shape[-1] - 2) + self.neighbours
         attention = logits.softmax(-1).gather(-1, peak)
         sureness = attention.sum(-1)
         position_px = (attention * peak).sum(-1) / sureness * self.key_width_px
-        return (position_px + self.offsets_px[:, 0])[:, None], sureness[:, None], logits
+        found = torch.stack([position_px + self.offsets_px[:, 0], sureness], 1)
+        offset_px, sureness = F.interpolate(found, scale_factor=(2, 1)).split(1, 1)
+        return offset_px, sureness, logits
 
 
 def shift_along_rows(values: Tensor, offset_px: Tensor) -> Tensor:

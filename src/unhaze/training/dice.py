@@ -1,11 +1,24 @@
 """Random numbers that differ from pair to pair in a batch, drawn on the batch's own device."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
+
+from unhaze.training.smooth import enlarge_smoothly
+
+
+def is_idle(is_needed: Tensor) -> bool:
+    """True if work can be skipped, as no pair needs it. A GPU's captured steps cannot branch."""
+    return is_needed.is_cpu and not is_needed.any()
+
+
+def where_needed(is_needed: Tensor, make: Callable[[], Tensor], otherwise: Tensor) -> Tensor:
+    if is_idle(is_needed):
+        return otherwise
+    return make() if is_idle(~is_needed) else torch.where(is_needed, make(), otherwise)
 
 
 @dataclass(frozen=True)
@@ -29,5 +42,4 @@ class Dice:
 
     def clouds(self, cells: tuple[int, int], size: tuple[int, ...]) -> Tensor:
         """Smooth noise of about unit deviation, the same in both views."""
-        noise = torch.randn(self.pairs, 1, *cells, device=self.device)
-        return F.interpolate(noise, size, mode="bicubic")[:, None]
+        return enlarge_smoothly(torch.randn(self.pairs, 1, 1, *cells, device=self.device), size)

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.training.corpus import Scene, UnitRig
-from unhaze.training.dice import Dice
+from unhaze.training.dice import Dice, is_idle, where_needed
 
 # Of all crops, the share that comes from real pairs when the corpus has photographs too.
-PAIR_SHARE = 0.62
+PAIR_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Crops:
     off_axis_px: Tensor  # each pixel's distance from the centre of the uncropped frame
     frame_width_px: Tensor
     rig: Tensor  # the fields of a UnitRig, first
+    is_photo: Tensor
 
 
 def eye_numbers(device: torch.device) -> Tensor:
@@ -94,7 +95,7 @@ class SceneBank(nn.Module):
         is_right = eye_numbers(dice.device)
         direction = 1 - 2 * mirrored.float()
 
-        stored = self.disparity[eyes].float() * torch.where(
+        stored = _take(self.disparity, eyes) * torch.where(
             is_photo, dice.log_uniform(0.012, 0.1), 1
         )
         least = stored.amin((1, 3, 4), keepdim=True)
@@ -104,30 +105,37 @@ class SceneBank(nn.Module):
         x, y = coordinates(size, dice.device)
         x = x * span_x * direction + dice.uniform(-1, 1) * (1 - span_x).abs()
         y = y * span_y + dice.uniform(-1, 1) * (1 - span_y)
+        y = torch.where(dice.chance(0.12 * misaligned) & is_photo, -y, y)
         frame_width_px = size[1] / span_x
         off_axis_px = torch.hypot(x, y * stored.shape[-2] / stored.shape[-1]) * frame_width_px / 2
 
         shift = (
             stored.mean((1, 3, 4), keepdim=True)
             * dice.uniform(-0.3, 1.6)
-            * dice.chance(0.35 * misaligned)
+            * dice.chance(0.3 * misaligned)
         )
-        row_error = (dice.normal(0.003) + dice.normal(0.002) * x) * dice.chance(0.4 * misaligned)
+        row_error = (dice.normal(0.003) + dice.normal(0.002) * x) * dice.chance(0.3 * misaligned)
         x, y = x - 2 * shift * direction * is_right, y + row_error * is_right
         warp = 2 * direction * is_photo * is_right
-        x = x + warp * sample(stored, x + warp * sample(stored, x, y), y)
+        x = where_needed(
+            is_photo, lambda: x + warp * sample(stored, x + warp * sample(stored, x, y), y), x
+        )
         return Crops(
-            sample(self.views[eyes].float(), x, y) / 255,
+            sample(_take(self.views, eyes), x, y) / 255,
             (sample(stored, x, y) - infinity).clamp(min=0) * frame_width_px,
             (shift - infinity) * frame_width_px,
             off_axis_px,
             frame_width_px,
             self.rigs[:, chosen].view(3, -1, 1, 1, 1, 1),
+            is_photo,
         )
 
 
 def add_cutouts(crops: Crops, dice: Dice) -> Crops:
-    """Stand shapes cut from other crops in some scenes: sharp edges, at an exactly known depth."""
+    """Stand cut-out shapes in some scenes: sharp edges, at an exactly known depth."""
+    has_cutout = dice.chance(0.2)
+    if is_idle(has_cutout):
+        return crops
     size = crops.views.shape[-2:]
     x, y = coordinates(size, dice.device)
     shape = (
@@ -137,18 +145,22 @@ def add_cutouts(crops: Crops, dice: Dice) -> Crops:
     )
     disparity_px = crops.disparity_px.mean((1, 3, 4), keepdim=True) * dice.log_uniform(0.25, 2.5)
     shifted = x + 2 * (disparity_px - crops.convergence_px) / size[1] * eye_numbers(dice.device)
-    layer = torch.cat([crops.views[:, :1].roll(1, 0), shape], 2).expand(-1, 2, -1, -1, -1)
+    layer = torch.cat([crops.views[:, :1].flip(3, 4), shape], 2).expand(-1, 2, -1, -1, -1)
     texture, shape = sample(layer, shifted, y).split([3, 1], 2)
     cover = (
         ((shape - dice.uniform(0.3, 1.2)) * 25).clamp(0, 1)
         * (disparity_px > crops.disparity_px)
-        * dice.chance(0.25)
+        * has_cutout
     )
     return replace(
         crops,
         views=crops.views.lerp(texture, cover),
         disparity_px=crops.disparity_px.lerp(disparity_px, cover),
     )
+
+
+def _take(planes: Tensor, eyes: Tensor) -> Tensor:
+    return planes.index_select(0, eyes.flatten()).unflatten(0, (-1, 2)).float()
 
 
 def _odds(scenes: Sequence[Scene]) -> Tensor:
