@@ -9,6 +9,7 @@ from hypothesis import settings
 from motorcycle import AIRLIGHT, foggy_motorcycle
 from playwright.sync_api import sync_playwright
 
+from unhaze.cli.compiling import NOTICE
 from unhaze.cli.main import main
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -37,7 +38,8 @@ def cli(monkeypatch, capsys, tmp_path):
         with pytest.raises(SystemExit) as stop:
             main()
         out, errors = capsys.readouterr()
-        return SimpleNamespace(code=stop.value.code or 0, out=out, errors=errors.splitlines())
+        lines = [line for line in errors.splitlines() if NOTICE not in line]
+        return SimpleNamespace(code=stop.value.code or 0, out=out, errors=lines)
 
     return run
 

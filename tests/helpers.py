@@ -13,6 +13,16 @@ def save(path, pixels, **options):
     Image.fromarray(pixels).save(path, **options)
 
 
+def save_mpo(path, views, kind=0x020002):
+    """The default kind marks the second picture as the other eye."""
+    first, second = map(Image.fromarray, views)
+    first.save(path, "MPO", save_all=True, append_images=[second], quality=95)
+    content = bytearray(Path(path).read_bytes())
+    entry = content.index(b"\x00\x00\x03\x00", content.index(b"MPF\0") + 50) + 16
+    content[entry : entry + 4] = kind.to_bytes(4, "little")
+    Path(path).write_bytes(content)
+
+
 def displayed(path):
     with Image.open(path) as image:
         return np.asarray(ImageOps.exif_transpose(image))

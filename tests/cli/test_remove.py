@@ -132,7 +132,7 @@ def test_doing_nothing_comes_with_a_reason(cli):
 
 def test_methods_say_what_they_were_trained_on(cli):
     listing = cli("methods").out
-    assert [listing.count(word) for word in ("Paper:", "Weights:", "Trained on:")] == [13, 13, 6]
+    assert [listing.count(word) for word in ("Paper:", "Weights:", "Trained on:")] == [20, 20, 12]
 
 
 def test_dehazing_loads_neither_torch_nor_opencv(tmp_path, photo):

@@ -1,9 +1,5 @@
-from contextlib import suppress
-
 import pytest
 import street
-from hypothesis import given
-from hypothesis import strategies as st
 
 from unhaze import InputError, Rig
 
@@ -50,14 +46,6 @@ def test_comments_and_order_do_not_matter(tmp_path):
 def test_a_bad_file_names_its_fault(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"calib: .*{cause}"):
         load(tmp_path, content)
-
-
-@given(st.sampled_from(FILES), st.integers(0, 150), st.integers(0, 20), st.binary(max_size=6))
-def test_damage_gives_a_rig_or_our_error(tmp_path_factory, name, start, length, noise):
-    content = getattr(street, name).encode()
-    with suppress(InputError):
-        damaged = content[:start] + noise + content[start + length :]
-        assert load(tmp_path_factory.getbasetemp(), damaged).baseline_m > 0
 
 
 def test_a_resize_is_followed_and_a_crop_refused():

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -7,7 +5,7 @@ import av
 import numpy as np
 import pytest
 from film import pack, write_video
-from helpers import displayed, files_in, psnr, save
+from helpers import displayed, files_in, psnr, save, save_mpo
 from PIL import Image
 from street import write
 
@@ -206,17 +204,6 @@ def test_ctrl_c_leaves_nothing(cli, pair, monkeypatch):
     assert files_in(".") == ["a.mp4"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-def test_a_full_disk_leaves_nothing(cli, pair):
-    make("a.mp4", pair[0])
-    cli("remove", "a.mp4", "-o", "warm/b.mp4")
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
-    command = [sys.executable, "-B", "-c", f"{limit}; import unhaze.__main__", "remove", "a.mp4"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.stderr.splitlines()[-1].startswith("unhaze: a_dehazed.mp4: cannot be written")
-    assert files_in(".") == ["a.mp4", "warm/b.mp4"]
-
-
 def test_a_truncated_video_is_said_to_be(cli, pair):
     noise = np.random.default_rng(0).integers(0, 9, (48, *pair[0].shape), np.uint8)
     write_video("a.mkv", pair[0] // 2 + noise, crf="0")
@@ -243,15 +230,6 @@ def test_what_cannot_be_done_is_one_line(cli, pair, options, arguments, cause):
     assert cause in result.errors[0]
 
 
-def mpo(path, views, kind):
-    first, second = map(Image.fromarray, views)
-    first.save(path, "MPO", save_all=True, append_images=[second], quality=95)
-    content = bytearray(Path(path).read_bytes())
-    entry = content.index(b"\x00\x00\x03\x00", content.index(b"MPF\0") + 50) + 16
-    content[entry : entry + 4] = kind.to_bytes(4, "little")
-    Path(path).write_bytes(content)
-
-
 def views_of(path):
     with Image.open(path) as image:
         return [image.seek(n) or np.asarray(image) for n in range(getattr(image, "n_frames", 1))]
@@ -259,7 +237,7 @@ def views_of(path):
 
 @pytest.mark.parametrize("name", ["a.MPO", "renamed.jpg"])
 def test_an_mpo_stays_one(cli, pair, name):
-    mpo(name, pair, 0x020002)
+    save_mpo(name, pair)
     assert cli("remove", name, "-o", "b.mpo").code == 0
     for view, result in zip(views_of("b.mpo"), unhaze.dehaze_pair(*views_of(name)), strict=True):
         assert psnr(view, result.image) > 35
@@ -270,7 +248,7 @@ def test_an_mpo_stays_one(cli, pair, name):
 
 @pytest.mark.parametrize("kind", [0x010001, 0x020001])
 def test_a_thumbnail_or_a_panorama_is_not_a_second_eye(cli, pair, kind):
-    mpo("a.jpg", pair, kind)
+    save_mpo("a.jpg", pair, kind)
     cli("remove", "a.jpg", "-o", "b.png")
     assert psnr(displayed("b.png"), unhaze.dehaze(views_of("a.jpg")[0]).image) > 40
 

@@ -4,7 +4,9 @@ import inspect
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +29,21 @@ CONTROLS = ("input", "levels")
 CLEAR_ROW = "clear pair"
 _MARKED = re.compile(r"(.+)[-_](?!transmission$)[a-z][^_]*", re.IGNORECASE)
 
+# From a case's hazy views to its results, and the seconds that an image took, if that is known.
+Run = Callable[[list[np.ndarray]], tuple[list[np.ndarray], float | None]]
+
 
 class Runnable:
-    def __init__(self, text: str, look: str | None) -> None:
+    def __init__(self, text: str, look: str | None = None, device: str = "cpu") -> None:
         choice = choose(text)
-        self.label, self._dehazer = choice.name, Dehazer(Options(text, look=look))
-        self._name = choice.name
+        self.label = self._name = choice.name
+        options = Options(choice.text, look=look, device=device)
+        self._options = options if choice.is_network else replace(options, device="cpu")
+        Dehazer(self._options)
         # A function may rest on other files, which can change unseen.
         self.may_drift = choice.function is not None
         self.record: dict[str, Any] = {"kind": "method", "look": look or choice.look}
+        self.record["device"] = self._options.device
         if choice.weights:
             self.record |= {"weights": choice.weights.name, "sha256": file_hash(choice.weights)}
         if choice.function:
@@ -48,12 +56,17 @@ class Runnable:
         """Changes whenever the results for `case` may."""
         return self.record, self._name
 
-    def run(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float | None]:
-        """The results, and the seconds that an image took."""
-        names, start = list(map(str, case.hazy)), time.perf_counter()
-        with naming(*names):
-            results = self._dehazer(hazy, names)
-        return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
+    def for_case(self, case: Case) -> Run:
+        return partial(_dehazed, self._options, list(map(str, case.hazy)))
+
+
+def _dehazed(
+    options: Options, names: list[str], hazy: list[np.ndarray]
+) -> tuple[list[np.ndarray], float]:
+    dehazer, start = Dehazer(options), time.perf_counter()
+    with naming(*names):
+        results = dehazer(hazy, names)
+    return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 
 
 class Outputs:
@@ -82,11 +95,17 @@ class Outputs:
     def stamp(self, case: Case) -> object:
         return [self._hashes[path] for path in case.hazy]
 
-    def run(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float | None]:
-        images = [read_rgb8(self._paths[path]) for path in case.hazy]
-        for path, view, image in zip(case.hazy, hazy, images, strict=True):
-            check_same_size(image, view, f"{self._paths[path]} and {path}")
-        return images, None
+    def for_case(self, case: Case) -> Run:
+        return partial(_read_outputs, [(self._paths[path].absolute(), path) for path in case.hazy])
+
+
+def _read_outputs(
+    paths: list[tuple[Path, Path]], hazy: list[np.ndarray]
+) -> tuple[list[np.ndarray], None]:
+    images = [read_rgb8(output) for output, _ in paths]
+    for (output, source), view, image in zip(paths, hazy, images, strict=True):
+        check_same_size(image, view, f"{output} and {source}")
+    return images, None
 
 
 Entrant = Runnable | Outputs
@@ -105,16 +124,18 @@ def _closest(hazy: Path, candidates: list[Path], folder: Path) -> Path:
     return best
 
 
-def enter(texts: Sequence[str], sets: Sequence[DataSet], look: str | None) -> list[Entrant]:
+def enter(
+    texts: Sequence[str], sets: Sequence[DataSet], look: str | None, device: str
+) -> list[Entrant]:
     """The two controls, which no look touches, and then each of `texts`. Labels are unique."""
-    entrants: list[Entrant] = [Runnable(name, None) for name in CONTROLS]
+    entrants: list[Entrant] = [Runnable(name) for name in CONTROLS]
     for text in dict.fromkeys(text for text in texts if text not in CONTROLS):
         label, target = split_label(text)
         folder = Path(target).expanduser()
         if target and folder.is_dir() and (label not in METHODS or _holds_outputs(label, folder)):
             entrants.append(Outputs(label, folder, sets))
         else:
-            entrants.append(Runnable(text, look))
+            entrants.append(Runnable(text, look, device))
     taken = Counter({CLEAR_ROW: 1})
     for entrant in entrants:
         taken[label := entrant.label] += 1

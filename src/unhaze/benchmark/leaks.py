@@ -7,7 +7,7 @@ import numpy as np
 
 from unhaze.benchmark.protocol import read_rgb8
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import available_cores, in_order, in_order_with_errors
+from unhaze.core.parallel import available_cores, in_order, or_input_error
 from unhaze.geometry.scaling import signature
 from unhaze.io.folders import list_pictures
 
@@ -23,7 +23,7 @@ def find_leaks(
         raise InputError(f"{folder}: holds no pictures")
 
     known = np.array(list(in_order(_signature, truths, available_cores())))
-    signatures = in_order_with_errors(_signature, paths, available_cores())
+    signatures = in_order(or_input_error(_signature), paths, available_cores())
     for path, found in zip(paths, signatures, strict=True):
         if isinstance(found, InputError):
             report(f"{found} (not searched)")

@@ -10,6 +10,7 @@ import pyvips
 
 from unhaze.benchmark.protocol import digest
 from unhaze.core.parallel import available_cores
+from unhaze.pipeline.workers import Workers
 
 
 def versions() -> dict[str, str]:
@@ -25,5 +26,9 @@ def versions() -> dict[str, str]:
     }
 
 
-def device() -> str:
-    return f"CPU, {available_cores()} cores, {platform.system()} {platform.machine()}"
+def device(workers: Workers, *, on_gpu: bool) -> str:
+    kind = "CUDA for networks, and CPU" if on_gpu else "CPU"
+    if workers.cluster:
+        return f"{kind}, a Dask cluster"
+    sharing = f", {workers.jobs} cases at a time" if workers.jobs > 1 else ""
+    return f"{kind}, {available_cores()} cores, {platform.system()} {platform.machine()}{sharing}"

@@ -72,7 +72,7 @@ def _previews(bench: Bench, entrant: Entrant, row: Row) -> dict[str, str]:
     key = "previews/" + bench.keys[row.data.name, row.case.name, entrant.label]
     if (previews := bench.cache.get(key)) is None:
         pictures = bench.protocol.read(row.case)
-        result = entrant.run(row.case, pictures.hazy)[0]
+        result = entrant.for_case(row.case)(pictures.hazy)[0]
         views = {"hazy": pictures.hazy, "clear": pictures.clear, "result": result}
         previews = {role: _data_url(images[0]) for role, images in views.items()}
         bench.cache.put(key, previews)

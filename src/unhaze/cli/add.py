@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from unhaze.cli.batch import Inputs, Right, report_batch
+from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
 from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
 from unhaze.core.errors import InputError
@@ -74,6 +75,7 @@ def add(
     rig = chosen_rig(calib, focal, baseline if needs_baseline else baseline or 1.0)
     weather.with_preset(preset, blur).check_scale(is_metric=bool(rig or depth))
 
+    announce_compiling()
     from unhaze.io.folders import list_files
     from unhaze.pipeline.fog_files import DepthFile, fog_files
     from unhaze.pipeline.jobs import plan_jobs

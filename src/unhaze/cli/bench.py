@@ -1,5 +1,6 @@
 """`unhaze bench`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,9 @@ import typer
 from typer import Argument, Option
 
 from unhaze.cli.batch import Look
+from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import say, with_progress
+from unhaze.cli.worker_options import Cluster, Device, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.core.text import printable
 
@@ -40,6 +43,11 @@ def bench(
     trained_on: Annotated[
         Path | None, Option(help="First check that no test scene is among these pictures.")
     ] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Cases at a time. [default: 1, so that the times are clean]")
+    ] = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Score methods against two controls, and write tables and a page."""
     from unhaze.benchmark.cache import open_cache
@@ -48,21 +56,24 @@ def bench(
     from unhaze.benchmark.protocol import Protocol
     from unhaze.benchmark.report import PAGE, check_folder, write_report
     from unhaze.benchmark.results import gather
-    from unhaze.benchmark.runner import Bench, check_case
-    from unhaze.core.parallel import available_cores, in_order
+    from unhaze.benchmark.runner import Bench, check_cases
+    from unhaze.pipeline.workers import Workers, open_workers
 
+    announce_compiling()
     protocol = Protocol(ssim, look, truth_frame)
     check_folder(output)
-    sets = find_sets(data, split, say)
-    entrants = enter(method or ["auto"], sets, look)
-    found = [(each, case) for each in sets for case in each.cases]
+    sets = find_sets([as_seen_by(cluster, folder) for folder in data], split, say)
+    entrants = enter(method or ["auto"], sets, look, device)
+    truths = [case.clear[0] for each in sets for case in each.cases]
     if trained_on:
-        _audit(list(dict.fromkeys(case.clear[0] for _, case in found)), trained_on)
-    checking = in_order(lambda pair: check_case(protocol, *pair), found, available_cores())
-    cases = list(with_progress(checking, "Reading", len(found)))
+        _audit(list(dict.fromkeys(truths)), trained_on)
 
-    with open_cache(output) as cache:
-        run = Bench(protocol, entrants, cache)
+    with ExitStack() as stack:
+        jobs = jobs or (None if cluster else 1)
+        workers = stack.enter_context(open_workers(jobs, cluster, output.absolute()))
+        checking = check_cases(protocol, sets, workers if cluster else Workers())
+        cases = list(with_progress(checking, "Reading", len(truths)))
+        run = Bench(protocol, entrants, stack.enter_context(open_cache(output)), workers)
         for _ in with_progress(run.run(cases), "Scoring", len(cases)):
             pass
         if run.reused:

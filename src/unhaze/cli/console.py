@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from unhaze.core.errors import UnhazeError
+from unhaze.core.errors import missing_extra
 from unhaze.core.text import printable
 
 Item = TypeVar("Item")
@@ -43,6 +43,4 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
 def require_train_extra() -> None:
     for module in ("torch", "safetensors", "onnxscript", "matplotlib"):
         if importlib.util.find_spec(module) is None:
-            raise UnhazeError(
-                f'this command needs {module}; in the unhaze folder, run: pip install ".[train]"'
-            )
+            raise missing_extra("this command", module, "train")

@@ -8,10 +8,12 @@ import typer
 from typer import Argument, Option
 
 from unhaze.cli.batch import report_outcome
+from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import say, with_progress
 from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
 from unhaze.cli.pages import Browser, Port, serve
 from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
+from unhaze.cli.worker_options import Cluster, Jobs, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.fog.options import BIDNET_BETAS, Relative, Weather
 
@@ -20,9 +22,6 @@ if TYPE_CHECKING:
 
 Output = Annotated[
     Path, Option("--output", "-o", help="A new folder. An unfinished build resumes.")
-]
-Jobs = Annotated[
-    int | None, Option(min=1, help="Pairs at a time. [default: the cores, plus 1, up to 8]")
 ]
 
 app = typer.Typer(help="Build a foggy data set.", no_args_is_help=True, rich_markup_mode=None)
@@ -42,6 +41,7 @@ def stereo(
     ] = "bidnet",
     seed: Seed = 0,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     beta: Annotated[
         list[float] | None, Option(help="Densities a metre, in place of the preset's. Repeatable.")
     ] = None,
@@ -57,19 +57,19 @@ def stereo(
     betas = tuple(sorted({Weather(beta=value).beta or 0.0 for value in beta or BIDNET_BETAS}))
     rig = chosen_rig(calib, focal, baseline)
 
+    announce_compiling()
     from unhaze.datasets.stereo import Settings, StereoBuilder
-    from unhaze.pipeline.batch import default_workers
+    from unhaze.pipeline.workers import open_workers
 
+    root, output = as_seen_by(cluster, root), as_seen_by(cluster, output)
     builder = StereoBuilder(
         root, output, Settings(preset, betas, seed, linear, sky, rig, map_scale)
     )
     for line in builder.summary():
         say(line)
-    outcomes = builder.run(jobs or default_workers())
-    failures = sum(
-        not report_outcome(outcome)
-        for outcome in with_progress(outcomes, "Fogging", len(builder.frames))
-    )
+    with open_workers(jobs, cluster, output) as workers:
+        outcomes = with_progress(builder.run(workers), "Fogging", len(builder.frames))
+        failures = sum(not report_outcome(outcome) for outcome in outcomes)
     _conclude(builder.finish(), output, failures)
 
 
@@ -82,6 +82,7 @@ def movies(
     preset: Annotated[str, Option(help="lsfd: five betas from 1 to 2.5, and blur.")] = "lsfd",
     seed: Seed = 0,
     jobs: Jobs = None,
+    cluster: Cluster = None,
     layout: Annotated[
         str | None,
         Option(help="sbs, half-sbs, tb or half-tb. [default: by the tag, or else the content]"),
@@ -111,20 +112,24 @@ def movies(
     _check_preset(preset, "lsfd")
     law = Relative(far_over_near, blur, airlight_percentile)
 
+    announce_compiling()
     from unhaze.datasets.films.builder import FilmBuilder, Settings
     from unhaze.io.packing import Packing
-    from unhaze.pipeline.batch import default_workers
+    from unhaze.pipeline.workers import open_workers
 
-    builder = FilmBuilder(output, jobs or default_workers(), with_progress, say)
     settings, layout = Settings(seed, law, keep_indoor), layout and Packing(layout).layout
-    if manifest is None:
-        samples = builder.choose(
-            films, settings, layout=layout, right_first=right_first, model=outdoor_model
-        )
-    elif (settings, layout, right_first) == (Settings(), None, None):
-        samples = builder.rebuild(films, manifest)
-    else:
+    if manifest and (settings, layout, right_first) != (Settings(), None, None):
         raise InputError("--manifest brings its own seed, layouts and haze; give no others")
+    films, output = [as_seen_by(cluster, film) for film in films], as_seen_by(cluster, output)
+    with open_workers(jobs, cluster, output) as workers:
+        builder = FilmBuilder(output, workers, with_progress, say)
+        if manifest:
+            samples = builder.rebuild(films, manifest)
+        else:
+            model = as_seen_by(cluster, outdoor_model)
+            samples = builder.choose(
+                films, settings, layout=layout, right_first=right_first, model=model
+            )
     _conclude(samples, output, builder.failures)
 
 

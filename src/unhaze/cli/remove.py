@@ -8,8 +8,10 @@ from typing import Annotated
 from typer import Option
 
 from unhaze.cli.batch import Inputs, Layout, Look, Method, Right, Strength, report_batch
+from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import with_progress
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
+from unhaze.cli.worker_options import Cluster, Device, Jobs, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.io.clip import Clip
 from unhaze.pipeline.options import Options
@@ -48,10 +50,13 @@ def remove(
     start: Annotated[float, Option(help="For a video: the seconds to skip.")] = 0.0,
     duration: Annotated[float | None, Option(help="For a video: the seconds to take.")] = None,
     lossless: Annotated[bool, Option("--lossless", help="For a video: code it exactly.")] = False,
+    jobs: Jobs = None,
+    cluster: Cluster = None,
+    device: Device = "cpu",
 ) -> None:
     """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
     rig = chosen_rig(calib, focal, baseline, rectified)
-    options = Options(method, strength, look, luminance_only, rig)
+    options = Options(method, strength, look, luminance_only, rig, device)
     clip = Clip(start, math.inf if duration is None else duration, lossless or strength == 0)
     if mask and right:
         raise InputError("--mask is for single images: one mask cannot fit both eyes")
@@ -62,21 +67,32 @@ def remove(
     if Extra.VISIBILITY in (save or []) and not rig:
         raise InputError("visibility needs metres: give --calib, or --focal and --baseline")
 
+    announce_compiling()
     from unhaze.pipeline.files import dehaze_files, is_video_job
     from unhaze.pipeline.jobs import plan_jobs
+    from unhaze.pipeline.workers import open_workers
 
     plan = plan_jobs(
-        inputs,
-        right=right,
-        output=output,
+        [as_seen_by(cluster, path) for path in inputs],
+        right=as_seen_by(cluster, right),
+        output=as_seen_by(cluster, output),
         mark="_dehazed",
         with_videos=True,
         save_transmission=Extra.TRANSMISSION in (save or []),
         save_visibility=Extra.VISIBILITY in (save or []),
         also_read=[path for path in (mask, *(calib or [])) if path],
     )
-    outcomes = dehaze_files(
-        plan.jobs, options, layout=layout, clip=clip, mask_path=mask, progress=with_progress
-    )
-    # A video shows a bar of its own.
-    report_batch(plan, outcomes, None if any(map(is_video_job, plan.jobs)) else "Dehazing")
+    place = plan.jobs[0][0].target if plan.jobs else Path()
+    with open_workers(jobs, cluster, place.absolute()) as workers:
+        outcomes = dehaze_files(
+            plan.jobs,
+            options,
+            layout=layout,
+            clip=clip,
+            mask_path=mask,
+            progress=with_progress,
+            workers=workers,
+        )
+        # A video shows a bar of its own.
+        has_own_bar = not cluster and any(map(is_video_job, plan.jobs))
+        report_batch(plan, outcomes, None if has_own_bar else "Dehazing")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from unhaze.cli.batch import Layout, Look, Method, Strength
+from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.pages import Browser, Port, serve
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.core.errors import InputError
@@ -35,6 +36,7 @@ def view(
     if picture.is_dir() or is_video_name(picture):
         raise InputError(f"{picture}: the page shows one still; try a video with remove --duration")
 
+    announce_compiling()
     from unhaze.pipeline.jobs import plan_jobs
     from unhaze.web.view import Viewer
 

@@ -16,6 +16,12 @@ class OutputError(UnhazeError):
     """A result that cannot be written where, or as, it was asked for."""
 
 
+def missing_extra(user: str, module: str | None, extra: str) -> UnhazeError:
+    return UnhazeError(
+        f'{user} needs {module}; in the unhaze folder, run: pip install ".[{extra}]"'
+    )
+
+
 @contextmanager
 def naming(*names: str) -> Iterator[None]:
     """Put the first name before an InputError that begins with none: arrays have no file name."""

@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 # Below this, starting a thread costs more than it saves.
 _LEAST_PIXELS_A_THREAD = 150_000
-_MOST_PENDING = 8
+_MOST_PENDING, _AHEAD_A_THREAD = 8, 16
 _PIXELS_A_STRIP = 100_000
 
 
@@ -27,19 +28,31 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_order(work: Callable[[Item], Done], items: Iterable[Item], workers: int) -> Iterator[Done]:
-    """`map` on threads. Stopping early, as Ctrl-C does, drops the items not yet begun."""
-    pool = ThreadPoolExecutor(workers)
-    try:
-        yield from pool.map(work, items)
-    finally:
-        pool.shutdown(cancel_futures=True)
+def in_order(
+    work: Callable[[Item], Done], items: Iterable[Item], workers: int, pool: Executor | None = None
+) -> Iterator[Done]:
+    """`map` on threads, or in `pool`. Stopping early, as Ctrl-C does, drops what has not begun."""
+    if workers == 1 and pool is None:
+        yield from map(work, items)
+        return
+    # Threads get more than they can start on, so that one slow item does not idle the rest.
+    most_pending = workers if pool else _AHEAD_A_THREAD * workers
+    pending: deque[Future] = deque()
+    with nullcontext(pool) if pool else ThreadPoolExecutor(workers) as executor:
+        try:
+            for item in items:
+                pending.append(executor.submit(work, item))
+                if len(pending) >= most_pending:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
 
 
-def in_order_with_errors(
-    work: Callable[[Item], Done], items: Iterable[Item], workers: int
-) -> Iterator[Done | InputError]:
-    """`in_order`, but a bad input gives its error in place of a result, and the rest go on."""
+def or_input_error(work: Callable[[Item], Done]) -> Callable[[Item], Done | InputError]:
+    """A bad input gives its error in place of a result, so that the rest of a batch goes on."""
 
     def attempt(item: Item) -> Done | InputError:
         try:
@@ -47,7 +60,7 @@ def in_order_with_errors(
         except InputError as error:
             return error
 
-    return in_order(attempt, items, workers)
+    return attempt
 
 
 class Background(ThreadPoolExecutor):

@@ -5,6 +5,7 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,30 @@ from unhaze.datasets.manifest import (
 )
 from unhaze.io.atomic import remove_leftovers, replacing
 from unhaze.io.folders import list_files
+from unhaze.io.text import read_settings
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One scene's part of a build, which is all that its worker needs to know."""
+
+    folder: Path
+    record: Path
+    earlier: list[Sample]
+
+    def ensure(
+        self, is_current: Callable[[list[Sample]], bool], make: Callable[[], list[Sample]]
+    ) -> list[Sample]:
+        """Call `make`, unless the earlier samples are current and their files whole."""
+        files = {file for sample in self.earlier for file in sample.files.values()}
+        if (
+            self.earlier
+            and is_current(self.earlier)
+            and all(f.is_whole(self.folder) for f in files)
+        ):
+            return self.earlier
+        write_samples(self.record, samples := make())
+        return samples
 
 
 class Build:
@@ -34,7 +59,6 @@ class Build:
                 found[sample.scene].append(sample)
             self.earlier |= found
         remove_leftovers(folder)
-        self.done: dict[str, list[Sample]] = {}
 
     def expect(self, scenes: Sequence[str]) -> set[str]:
         """The earlier scenes that are not among these. If that is all of them, it is a mistake."""
@@ -43,24 +67,14 @@ class Build:
             raise InputError(f"{self.folder}: holds a set of other pictures; choose a new folder")
         return vanished
 
-    def ensure(
-        self,
-        scene: str,
-        is_current: Callable[[list[Sample]], bool],
-        make: Callable[[], list[Sample]],
-    ) -> None:
-        """Call `make`, unless the scene's earlier samples are current and their files whole."""
-        samples = self.earlier.get(scene, [])
-        files = {file for sample in samples for file in sample.files.values()}
-        if not (samples and is_current(samples) and all(f.is_whole(self.folder) for f in files)):
-            samples = make()
-            name = hashlib.sha256(ascii(scene).encode()).hexdigest()
-            write_samples(self._progress / f"{name}.jsonl", samples)
-        self.done[scene] = samples
+    def slot(self, scene: str) -> Slot:
+        name = hashlib.sha256(ascii(scene).encode()).hexdigest()
+        return Slot(self.folder, self._progress / f"{name}.jsonl", self.earlier.get(scene, []))
 
     def finish(self, samples: Sequence[Sample]) -> None:
         write_samples(self.folder / MANIFEST, samples)
         shutil.rmtree(self._progress, ignore_errors=True)
+        remove_leftovers(self.folder)
 
     def abandon(self) -> None:
         """If nothing was ever made, the next attempt is free to use other settings."""
@@ -76,7 +90,7 @@ class Build:
                 temporary.write_text(json.dumps(settings, indent=2) + "\n", newline="\n")
             return
         try:
-            stored = dict(json.loads(path.read_bytes()))
+            stored = dict(json.loads(read_settings(path)))
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"{path}: is damaged") from error
         for name, value in settings.items():

@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import in_order
-from unhaze.datasets.build import Build
+from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.layouts import Frame, find_frames
 from unhaze.datasets.manifest import File, Sample, sets_and_other_files
@@ -20,6 +19,7 @@ from unhaze.io.images import Picture, read_picture
 from unhaze.io.rig import Rig
 from unhaze.pipeline.batch import Outcome, attempt
 from unhaze.pipeline.jobs import EYES
+from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class StereoBuilder:
         described = {"builder": "stereo", "renderer": RENDERER_VERSION, **asdict(settings)}
         self.build = Build(output, described)
         self._vanished = self.build.expect([frame.name for frame in self.frames])
+        self._samples: list[Sample] = []
 
     def summary(self) -> Iterator[str]:
         """What was found, and what must be guessed."""
@@ -64,28 +65,49 @@ class StereoBuilder:
         if vanished := self._vanished:
             yield f"{len(vanished)} pairs, such as {min(vanished)}, are gone and leave the manifest"
 
-    def run(self, workers: int) -> Iterator[Outcome]:
+    def run(self, workers: Workers) -> Iterator[Outcome]:
         """One outcome a frame, in order. A full disk stops the build; a bad frame does not."""
-
-        def work(frame: Frame) -> Outcome:
-            return attempt(partial(self._ensure, frame), self.root / frame.left, InputError)
-
-        return in_order(work, self.frames, workers)
+        jobs = (
+            _Job(
+                self.root,
+                self.settings,
+                frame,
+                self.build.slot(frame.name),
+                self._claims[frame.name.casefold()] > 1,
+            )
+            for frame in self.frames
+        )
+        for outcome, samples in workers.map(_Job.run, jobs):
+            self._samples += samples
+            yield outcome
 
     def finish(self) -> list[Sample]:
-        samples = [
-            sample for frame in self.frames for sample in self.build.done.get(frame.name, [])
-        ]
-        if not samples:
+        if not self._samples:
             self.build.abandon()
             raise InputError(f"{self.root}: none of its pairs could be fogged")
-        self.build.finish(samples)
-        return samples
+        self.build.finish(self._samples)
+        return self._samples
 
-    def _ensure(self, frame: Frame) -> list[str]:
+
+@dataclass(frozen=True)
+class _Job:
+    root: Path
+    settings: Settings
+    frame: Frame
+    slot: Slot
+    has_namesake: bool
+
+    def run(self) -> tuple[Outcome, list[Sample]]:
+        samples: list[Sample] = []
+        return attempt(
+            partial(self._ensure, samples), self.root / self.frame.left, InputError
+        ), samples
+
+    def _ensure(self, samples: list[Sample]) -> list[str]:
+        frame = self.frame
         if frame.right is None:
             raise InputError(f"{self.root / frame.left}: has no right view")
-        if self._claims[frame.name.casefold()] > 1:
+        if self.has_namesake:
             raise InputError(f"{self.root / frame.left}: another pair is also called {frame.name}")
         paths = {"left": frame.left, "right": frame.right, "disparity": frame.disparity.path}
         for number, path in enumerate(() if self.settings.rig else frame.calibrations):
@@ -94,7 +116,7 @@ class StereoBuilder:
         notices: list[str] = []
         make = partial(self._make, frame, sources, notices)
         wanted = [sources] * len(self.settings.betas)
-        self.build.ensure(frame.name, lambda found: [s.sources for s in found] == wanted, make)
+        samples += self.slot.ensure(lambda found: [s.sources for s in found] == wanted, make)
         return [f"{self.root / frame.left}: {notice}" for notice in notices]
 
     def _make(self, frame: Frame, sources: dict[str, File], notices: list[str]) -> list[Sample]:
@@ -109,7 +131,7 @@ class StereoBuilder:
         scene = depth.scene(pictures, settings.rig or self._rig(frame, pictures[0]))
 
         clear = [picture.pixels for picture in pictures]
-        written = SceneFiles(self.build.folder, frame.name, clear, scene.survey, pictures)
+        written = SceneFiles(self.slot.folder, frame.name, clear, scene.survey, pictures)
 
         samples = []
         for beta in settings.betas:

@@ -1,17 +1,21 @@
 """Writing files so that a reader sees the whole of one or none of it."""
 
-import uuid
-from collections.abc import Iterator
+import hashlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unhaze.core.errors import OutputError
 
+_TEMPORARY = f".{'[0-9a-f]' * 32}.part"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden temporary name, which becomes `path` if the block ends without an error."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
+    temporary = path.with_name(f".{_mark(path)}{secrets.token_hex(8)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
@@ -24,6 +28,19 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Delete the temporary files that a killed process left below `folder`."""
-    for path in folder.rglob(f".{'[0-9a-f]' * 32}.part"):
-        path.unlink()
+    """Delete the temporary files that a killed process left below a folder that is ours."""
+    for path in folder.rglob(_TEMPORARY):
+        path.unlink(missing_ok=True)
+
+
+def remove_leftovers_of(targets: Iterable[Path]) -> None:
+    """The same for these files alone, as another process may be writing beside them."""
+    marks = {(target.parent, _mark(target)) for target in targets}
+    for folder in {folder for folder, _ in marks}:
+        for path in folder.glob(_TEMPORARY):
+            if (folder, path.name[1:17]) in marks:
+                path.unlink(missing_ok=True)
+
+
+def _mark(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +13,11 @@ import yaml
 
 from unhaze.core.errors import InputError
 from unhaze.io.rig import Lens, Rig
+from unhaze.io.text import read_settings
 
-_MOST_FILE_BYTES = 100_000
 _FORMATS = "an OpenCV, ROS, Kalibr, KITTI, Cityscapes, DrivingStereo or Middlebury calibration"
 _ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)", re.MULTILINE)
-_COMMENT = re.compile(r"#.*|(?<!\S)//.*|^%YAML.*", re.MULTILINE)
+_OPENCV_HEADING = re.compile(r"^%YAML.*", re.MULTILINE)
 # What marks KITTI's or Middlebury's lines, which are not YAML.
 _PLAIN_TEXT = re.compile(r"^[ \t]*(cam0\s*=|P(_rect_\d+|\d)\s*:[ \t]*[-+\d])", re.MULTILINE)
 # OpenCV's T is in whatever unit the chessboard was measured in.
@@ -59,10 +58,7 @@ def read_rig(paths: Sequence[Path], baseline_m: float | None) -> Rig:
 
 
 def _read(path: Path) -> Entries:
-    with path.open("rb") as file:
-        content = file.read(_MOST_FILE_BYTES)
-    text = content.decode(json.detect_encoding(content), "replace")
-    text = _COMMENT.sub("", "\n".join(unicodedata.normalize("NFKC", text).splitlines()))
+    text = _OPENCV_HEADING.sub("", read_settings(path))
     if not text.strip():
         raise InputError("is empty")
     if text.lstrip().startswith("{"):

@@ -155,7 +155,10 @@ def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
     try:
         _encode(metadata.carried_over(like.header, image) if like else image, format_, temporary)
     except pyvips.Error as error:
-        raise OutputError(f"{output.path}: cannot be written: {_cause(error)}") from error
+        # libvips says only that a write failed.
+        is_full = shutil.disk_usage(temporary.parent).free < pixels.nbytes
+        cause = "No space left on device" if is_full else _cause(error)
+        raise OutputError(f"{output.path}: cannot be written: {cause}") from error
     except metadata.DamagedTagsError as error:
         raise OutputError(
             f"{output.path}: the input's EXIF tags are too damaged for TIFF"

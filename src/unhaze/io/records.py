@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from unhaze.core.errors import InputError
 from unhaze.io.atomic import replacing
+from unhaze.io.text import encoding_of
 
 Item = TypeVar("Item")
 # What a parser raises when a record lacks a field, or has one of the wrong type.
@@ -17,10 +18,10 @@ def read_records(
     path: Path, version: int, kind: str, parse: Callable[[dict[str, Any]], Item]
 ) -> list[Item]:
     items = []
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+    with path.open(encoding=encoding_of(path), errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                if line.strip():
+                if line.strip() and not line.lstrip().startswith(("#", "//")):
                     record = json.loads(line)
                     if (found := record.pop("version")) != version:
                         raise InputError(f"version is {found!r}, and this unhaze reads {version}")

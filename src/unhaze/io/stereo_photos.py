@@ -108,5 +108,7 @@ def _entries(jpeg: bytes) -> Iterator[tuple[int, tuple[int, ...]]]:
         tag, _, length, offset = struct.unpack_from(
             order + "2H2I", jpeg, directory + 2 + 12 * number
         )
-        for at in range(start + offset, start + offset + length, 16) if tag == _ENTRIES_TAG else ():
-            yield at, struct.unpack_from(order + "3I", jpeg, at)
+        if tag == _ENTRIES_TAG:
+            for at in range(start + offset, start + offset + length, 16):
+                yield at, struct.unpack_from(order + "3I", jpeg, at)
+            return

@@ -26,7 +26,11 @@ def transcoding(video: Video, target: Path, clip: Clip) -> Iterator["Transcoder"
     if target.suffix.lower() not in CONTAINERS:
         raise OutputError(f"{target}: a video's extension must be one of {', '.join(CONTAINERS)}")
     with replacing(target) as temporary:
-        output = av.open(f"file:{temporary.absolute()}", "w", CONTAINERS[target.suffix.lower()])
+        # Otherwise Matroska draws random identifiers, and no two runs give the same bytes.
+        container, repeatable = CONTAINERS[target.suffix.lower()], {"fflags": "+bitexact"}
+        output = av.open(
+            f"file:{temporary.absolute()}", "w", container, container_options=repeatable
+        )
         try:
             with Background() as writer:
                 yield Transcoder(video, output, target, clip, writer)

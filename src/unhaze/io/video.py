@@ -28,7 +28,9 @@ def open_video(path: Path) -> Iterator["Video"]:
         # that a playlist posing as a film fetches nothing.
         with (
             path.open("rb") as file,
-            av.open(file, "r", options={"protocol_whitelist": ""}) as source,
+            av.open(
+                file, "r", options={"protocol_whitelist": ""}, metadata_errors="replace"
+            ) as source,
         ):
             yield Video(path, source)
     except av.FFmpegError as error:

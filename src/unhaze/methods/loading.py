@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unhaze.core.errors import InputError, UnhazeError
+from unhaze.core.errors import InputError, missing_extra
 from unhaze.core.shipped import shipped_file
 from unhaze.methods.method import Dehazed, Method
 from unhaze.methods.table import METHODS, Entry
@@ -35,8 +35,21 @@ class Choice:
         """Other people's methods are left as they were published."""
         return self.entry.look if self.entry else "physical"
 
-    def load(self) -> Method:
-        return _load(self, self.weights and self.weights.stat().st_mtime_ns)
+    @property
+    def text(self) -> str:
+        """What names it from any folder, and whatever the environment."""
+        if self.weights is None or self.weights == shipped_file(self.name, ".onnx"):
+            return f"{self.name}={self.function}" if self.function else self.name
+        return str(self.weights) if "=" in self.name else f"{self.name}={self.weights}"
+
+    @property
+    def is_network(self) -> bool:
+        return self.weights is not None
+
+    def load(self, device: str = "cpu") -> Method:
+        if device != "cpu" and not self.is_network:
+            raise InputError(f"{self.name} is not a network, so it runs only on the CPU")
+        return _load(self, device, self.weights and self.weights.stat().st_mtime_ns)
 
 
 def split_label(text: str) -> tuple[str, str]:
@@ -91,7 +104,7 @@ def _checkpoint(name: str, entry: Entry, target: str) -> Path:
 
 
 @lru_cache(maxsize=32)
-def _load(choice: Choice, _modified: int | None) -> Method:
+def _load(choice: Choice, device: str, _modified: int | None) -> Method:
     entry = choice.entry
     if choice.function:
         from unhaze.methods.external import from_function
@@ -107,20 +120,18 @@ def _load(choice: Choice, _modified: int | None) -> Method:
         try:
             from unhaze.methods import published
 
-            return partial(_within_limit, choice.name, published.load(choice.name, choice.weights))
+            method = published.load(choice.name, choice.weights, device)
         except ModuleNotFoundError as error:
-            raise UnhazeError(
-                f"{choice.name} needs {error.name}; in the unhaze folder, run:"
-                ' pip install ".[networks]"'
-            ) from error
-    return _load_onnx(choice.weights, choice.name if entry else None)
+            raise missing_extra(choice.name, error.name, "networks") from error
+        return partial(_within_limit, choice.name, method)
+    return _load_onnx(choice.weights, choice.name if entry else None, device)
 
 
-def _load_onnx(path: Path, wanted: str | None) -> Method:
+def _load_onnx(path: Path, wanted: str | None, device: str) -> Method:
     from unhaze.methods import auto, bidnet, external
     from unhaze.methods.runner import Runner
 
-    runner = Runner(path)
+    runner = Runner(path, device)
     if wanted and runner.network != wanted:
         raise InputError(f"{path}: holds {runner.network or 'another network'}, not {wanted}")
     if runner.network is None:

@@ -18,6 +18,7 @@ def dehaze(
     look: str | None = None,
     luminance_only: bool = False,
     mask: np.ndarray | None = None,
+    device: str = "cpu",
 ) -> Result:
     """Take the haze out of one image, which is left unchanged.
 
@@ -32,6 +33,7 @@ def dehaze(
             The default is "natural" for `auto`, and "physical" for the others.
         luminance_only: Keep each pixel's hue and saturation.
         mask: A grey or boolean image of the same size. Black pixels are left as they are.
+        device: Where a network runs: "cpu" or "cuda".
 
     Raises:
         InputError: The image or an option cannot be used. The message says why.
@@ -40,7 +42,7 @@ def dehaze(
         mask = np.asarray(mask)
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
-    options = Options(method, strength, look, luminance_only)
+    options = Options(method, strength, look, luminance_only, device=device)
     return _dehaze([image], ["image"], options, mask)[0]
 
 
@@ -53,6 +55,7 @@ def dehaze_pair(
     look: str | None = None,
     luminance_only: bool = False,
     rig: Rig | None = None,
+    device: str = "cpu",
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
 
@@ -60,7 +63,7 @@ def dehaze_pair(
     alone. With a `rig`, they may be raw, and the results carry `visibility_m`.
     The other arguments and errors are those of `dehaze`.
     """
-    options = Options(method, strength, look, luminance_only, rig)
+    options = Options(method, strength, look, luminance_only, rig, device)
     left, right = _dehaze([left_image, right_image], ["left image", "right image"], options)
     return left, right
 

@@ -1,34 +1,20 @@
 """Running many jobs, each of which may fail alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from unhaze.core.errors import InputError, UnhazeError
-from unhaze.core.images import to_uint16
-from unhaze.core.parallel import available_cores, in_order
-from unhaze.io.atomic import replacing
-from unhaze.io.images import Output, Picture, write_pictures
+from unhaze.core.errors import UnhazeError
+from unhaze.io.atomic import remove_leftovers_of
 from unhaze.pipeline.jobs import Job
-from unhaze.pipeline.result import Result
-
-# Each worker holds a whole job in memory.
-_MOST_WORKERS = 8
+from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
 class Outcome:
     notices: list[str] = field(default_factory=list)
     problem: str | None = None
-
-
-def default_workers() -> int:
-    """One more than the cores, so that reading, computing and writing overlap."""
-    return min(available_cores() + 1, _MOST_WORKERS)
 
 
 def attempt(
@@ -43,41 +29,9 @@ def attempt(
         return Outcome(problem=f"{source}: there is not enough memory for it")
 
 
-def run_jobs(jobs: Sequence[Job], work: Callable[[Job], list[str]]) -> Iterator[Outcome]:
+def run_jobs(
+    jobs: Sequence[Job], work: Callable[[Job], list[str]], workers: Workers
+) -> Iterator[Outcome]:
     """One outcome a job, in order."""
-    return in_order(lambda job: attempt(partial(work, job), job[0].source), jobs, default_workers())
-
-
-@contextmanager
-def visibility_table(job: Job) -> Iterator[Callable[[float, Result], None]]:
-    """Yields a function that adds a frame's row, if the job asks for the table."""
-    if job[0].visibility_target is None:
-        yield lambda time_s, result: None
-        return
-    with (
-        replacing(job[0].visibility_target) as temporary,
-        temporary.open("w", newline="\n") as file,
-    ):
-
-        def add_row(time_s: float, result: Result) -> None:
-            metres = "" if result.visibility_m is None else f"{result.visibility_m:.1f}"
-            file.write(f"{time_s:.4f},{metres}\n")
-
-        file.write("time_s,visibility_m\n")
-        yield add_row
-
-
-def write_job(
-    job: Job,
-    pictures: Sequence[Picture],
-    images: Sequence[np.ndarray],
-    transmission_of: Callable[[int], np.ndarray | None],
-) -> list[str]:
-    outputs = []
-    for eye, view in enumerate(job):
-        outputs.append(Output(view.target, images[eye], like=pictures[eye]))
-        if view.transmission_target:
-            if (transmission := transmission_of(eye)) is None:
-                raise InputError(f"{view.source}: this method has no transmission to save")
-            outputs.append(Output(view.transmission_target, to_uint16(transmission)))
-    return write_pictures(outputs)
+    yield from workers.map(lambda job: attempt(partial(work, job), job[0].source), jobs)
+    remove_leftovers_of(target for job in jobs for view in job for target in view.targets)

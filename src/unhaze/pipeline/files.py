@@ -1,20 +1,22 @@
 """Dehazing files."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import Progress
+from unhaze.core.parallel import Item, Progress
 from unhaze.io.clip import Clip
 from unhaze.io.formats import is_video_name
 from unhaze.io.images import read_picture
-from unhaze.pipeline.batch import Outcome, attempt, run_jobs
+from unhaze.methods.loading import choose
+from unhaze.pipeline.batch import Outcome, run_jobs
 from unhaze.pipeline.jobs import Job
 from unhaze.pipeline.options import Options
 from unhaze.pipeline.stills import Still
 from unhaze.pipeline.views import Dehazer
+from unhaze.pipeline.workers import Workers
 
 
 def dehaze_files(
@@ -25,9 +27,14 @@ def dehaze_files(
     clip: Clip,
     mask_path: Path | None,
     progress: Progress,
+    workers: Workers,
 ) -> Iterator[Outcome]:
     """One outcome a job, in order."""
-    Dehazer(options)
+    options = replace(options, method=choose(options.method).text)
+    if workers.cluster:
+        progress = _unseen
+    else:
+        Dehazer(options)
     mask = read_picture(mask_path).pixels if mask_path else None
 
     def dehaze_still(job: Job) -> list[str]:
@@ -43,10 +50,12 @@ def dehaze_files(
 
     for are_videos, group in groupby(jobs, is_video_job):
         # A video fills the cores alone, and only this thread hears Ctrl-C.
-        if are_videos:
-            yield from (attempt(partial(dehaze_clip, job), job[0].source) for job in group)
-        else:
-            yield from run_jobs(list(group), dehaze_still)
+        team = Workers(1) if are_videos and not workers.cluster else workers
+        yield from run_jobs(list(group), dehaze_clip if are_videos else dehaze_still, team)
+
+
+def _unseen(items: Iterable[Item], _label: str, _total: int) -> Iterable[Item]:
+    return items
 
 
 def is_video_job(job: Job) -> bool:

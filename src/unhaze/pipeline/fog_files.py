@@ -13,8 +13,10 @@ from unhaze.io.folders import find_maps, list_files
 from unhaze.io.images import Picture, read_picture
 from unhaze.io.maps import read_depth, read_disparity
 from unhaze.io.rig import Rig
-from unhaze.pipeline.batch import Outcome, run_jobs, write_job
+from unhaze.pipeline.batch import Outcome, run_jobs
 from unhaze.pipeline.jobs import Job
+from unhaze.pipeline.outputs import write_job
+from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def fog_files(
         notices = write_job(job, pictures, images, lambda eye: results[eye].transmission)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]
 
-    return run_jobs(jobs, fog)
+    return run_jobs(jobs, fog, Workers())
 
 
 def _map_paths(jobs: Sequence[Job], path: Path | None) -> dict[Job, Path]:

@@ -12,9 +12,9 @@ from unhaze.io import stereo_photos
 from unhaze.io.formats import JPEG, format_to_write
 from unhaze.io.images import Picture, read_views
 from unhaze.io.packing import FLAT, Packing, StereoTag, halves_resemble
-from unhaze.pipeline.batch import visibility_table, write_job
 from unhaze.pipeline.jobs import Job
 from unhaze.pipeline.options import Options
+from unhaze.pipeline.outputs import visibility_table, write_job
 from unhaze.pipeline.result import Result
 from unhaze.pipeline.views import Dehazer
 

@@ -34,12 +34,14 @@ class Stream:
         strength: float = 1.0,
         look: str | None = None,
         luminance_only: bool = False,
+        device: str = "cpu",
         bgr: bool = False,
         interval_s: float = 0.0,
     ) -> None:
         from unhaze.pipeline.views import Dehazer
 
-        self._dehazer = Dehazer(Options(method, strength, look, luminance_only, rig), interval_s)
+        options = Options(method, strength, look, luminance_only, rig, device)
+        self._dehazer = Dehazer(options, interval_s)
         self._bgr = bgr
 
     @overload

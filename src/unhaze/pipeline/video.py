@@ -16,9 +16,9 @@ from unhaze.io.packing import FLAT, Packing
 from unhaze.io.transcode import Transcoder, transcoding
 from unhaze.io.video import Video, open_video
 from unhaze.io.yuv import YuvFrame
-from unhaze.pipeline.batch import visibility_table
 from unhaze.pipeline.jobs import Job
 from unhaze.pipeline.options import Options
+from unhaze.pipeline.outputs import visibility_table
 from unhaze.pipeline.result import Result
 from unhaze.pipeline.views import Dehazer
 

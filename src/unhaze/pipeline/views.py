@@ -30,7 +30,7 @@ class Dehazer:
     def __init__(self, options: Options, interval_s: float = 0.0) -> None:
         choice = choose(options.method)
         self._options, self._interval_s = options, interval_s
-        self._method, self._look = choice.load(), options.look or choice.look
+        self._method, self._look = choice.load(options.device), options.look or choice.look
         if options.rig and not isinstance(self._method, Auto):
             raise InputError(f"only auto uses a calibration, and {choice.name} does not")
         self._camera: Camera | None = None

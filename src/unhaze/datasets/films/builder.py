@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from unhaze.core.errors import InputError
-from unhaze.core.parallel import Progress, in_order_with_errors
-from unhaze.datasets.build import Build
+from unhaze.core.parallel import Done, Item, Progress, or_input_error
+from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.films.candidates import read_decisions, write_candidates
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Order
@@ -20,9 +19,7 @@ from unhaze.datasets.manifest import Sample, file_hash, read_samples
 from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.records import MALFORMED
-
-Item = TypeVar("Item")
-Done = TypeVar("Done")
+from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -38,10 +35,15 @@ class Job:
     order: Order
     split: str
 
+    def render(self, slot: Slot) -> list[Sample]:
+        make = partial(self.order.render, self.source, slot.folder)
+        done = slot.ensure(lambda found: Order.of(found) == self.order, make)
+        return [replace(sample, split=self.split, sources=self.source.files) for sample in done]
+
 
 class FilmBuilder:
     def __init__(
-        self, output: Path, workers: int, progress: Progress, report: Callable[[str], None]
+        self, output: Path, workers: Workers, progress: Progress, report: Callable[[str], None]
     ) -> None:
         self.output, self.failures = output, 0
         self._workers, self._progress, self._report = workers, progress, report
@@ -119,13 +121,9 @@ class FilmBuilder:
         return list(sources.values())
 
     def _render(self, build: Build, jobs: Sequence[Job], dropped: Sequence[str]) -> list[Sample]:
-        def ensure(job: Job) -> list[Sample]:
-            make = partial(job.order.render, job.source, self.output)
-            build.ensure(job.order.scene, lambda found: Order.of(found) == job.order, make)
-            done = build.done[job.order.scene]
-            return [replace(s, split=job.split, sources=job.source.files) for s in done]
-
-        samples = [sample for done in self._each(ensure, jobs, "Rendering") for sample in done]
+        slotted = [(job, build.slot(job.order.scene)) for job in jobs]
+        rendered = self._each(lambda pair: Job.render(*pair), slotted, "Rendering")
+        samples = [sample for done in rendered for sample in done]
         # A loader that lists the folders must not find what the reviewer has since rejected.
         for sample in (sample for scene in dropped for sample in build.earlier.get(scene, [])):
             for file in sample.files.values():
@@ -137,7 +135,7 @@ class FilmBuilder:
         self, work: Callable[[Item], Done], items: Sequence[Item], label: str
     ) -> Iterator[Done]:
         """In order, and without the items whose input is bad."""
-        outcomes = in_order_with_errors(work, items, self._workers)
+        outcomes = self._workers.map(or_input_error(work), items)
         for outcome in self._progress(outcomes, label, len(items)):
             if isinstance(outcome, InputError):
                 self._fail(str(outcome))

@@ -4,6 +4,8 @@ The network (Oquab et al., 2023) is small enough to run in NumPy, which spares u
 """
 
 import threading
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -78,12 +80,21 @@ class OutdoorClassifier:
     def __init__(self, folder: Path | None = None) -> None:
         self._dino, self._head = Dino(folder), load_file(shipped_file("outdoor", ".safetensors"))
         # The matrix products already use every core, so threads take turns.
-        self._lock = threading.Lock()
+        self._lock, self._folder = threading.Lock(), folder
+
+    def __reduce__(self) -> tuple[Callable[[Path | None], "OutdoorClassifier"], tuple[Path | None]]:
+        """A cluster's worker reads the weights once, rather than being sent them with each job."""
+        return _this_process_classifier, (self._folder,)
 
     def is_outdoor(self, image: np.ndarray) -> bool:
         with self._lock:
             features = self._dino.features(image)
         return bool(features @ self._head["weight"] + self._head["bias"][0] > 0)
+
+
+@lru_cache(maxsize=1)
+def _this_process_classifier(folder: Path | None) -> OutdoorClassifier:
+    return OutdoorClassifier(folder)
 
 
 def _download() -> Path:

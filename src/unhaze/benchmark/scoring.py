@@ -1,0 +1,91 @@
+"""Scoring one case. This is the work that a thread, or a cluster's worker, is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from unhaze.benchmark.colour import ciede2000
+from unhaze.benchmark.data import Case
+from unhaze.benchmark.entrants import Run
+from unhaze.benchmark.metrics import psnr, ssim
+from unhaze.benchmark.protocol import LEAST_VISIBLE_TRANSMISSION, Pictures, Protocol
+from unhaze.benchmark.stereo import StereoJudge
+from unhaze.core.errors import naming
+from unhaze.datasets.files import read_disparity_px
+from unhaze.io.images import read_picture
+from unhaze.pipeline.jobs import EYES
+
+Scores = dict[str, float]
+
+# The methods that have had their warm-up in this process, by report and label.
+_warm: set[tuple[str, str]] = set()
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Reads a case's files only if a score is needed."""
+
+    protocol: Protocol
+    folder: Path
+    case: Case
+    report: str
+    runs: dict[str, Run | None]  # by label; None stands for the clear pair
+
+    def scores(self) -> dict[str, list[Scores]]:
+        return {
+            label: self._timed(label, run) if run else [self._judge.score(self._pictures.clear)]
+            for label, run in self.runs.items()
+        }
+
+    def _timed(self, label: str, run: Run) -> list[Scores]:
+        images, seconds = run(self._pictures.hazy)
+        timing = {}
+        if seconds is not None and (self.report, label) not in _warm:
+            _warm.add((self.report, label))
+            timing["warm_up_seconds"] = seconds
+            images, seconds = run(self._pictures.hazy)
+        if seconds is not None:
+            timing["seconds"] = seconds
+        return [view | timing for view in self._score(images)]
+
+    def _score(self, images: Sequence[np.ndarray]) -> list[Scores]:
+        variant, scores = self.protocol.ssim, []
+        for image, truth in zip(images, self._pictures.clear, strict=True):
+            with naming(str(self.case.hazy[0])):
+                scores.append(
+                    {
+                        "psnr": psnr(image, truth, luma=variant == "luma"),
+                        "ssim": ssim(image, truth, variant),
+                        "ciede2000": ciede2000(image, truth),
+                    }
+                )
+        if self.case.sample:
+            for eye, visible in enumerate(self._visible):
+                truth = self._pictures.clear[eye]
+                scores[eye]["psnr_visible"] = psnr(
+                    images[eye], truth, luma=variant == "luma", where=visible
+                )
+            scores[0] |= self._judge.score(images)
+        return scores
+
+    @cached_property
+    def _pictures(self) -> Pictures:
+        return self.protocol.read(self.case)
+
+    @cached_property
+    def _judge(self) -> StereoJudge:
+        assert self.case.sample
+        disparity_px = read_disparity_px(self.folder, self.case.sample)
+        return StereoJudge(self._pictures.clear, disparity_px, self._map("left_filled") > 0)
+
+    @cached_property
+    def _visible(self) -> list[np.ndarray]:
+        least = LEAST_VISIBLE_TRANSMISSION * 65535
+        return [self._map(f"{eye}_transmittance") >= least for eye in EYES]
+
+    def _map(self, role: str) -> np.ndarray:
+        assert self.case.sample
+        return read_picture(self.case.sample.path(self.folder, role)).pixels[..., 0]
