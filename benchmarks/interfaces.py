@@ -64,14 +64,14 @@ def time_arrays(
     dehaze = unhaze.dehaze_pair if eyes == 2 else unhaze.dehaze
     rounds = [
         (seconds(dehaze, *views, **options), sum(seconds(dark_channel, view) for view in plain))
-        for _ in range(8)
+        for _ in range(8 if size[0] * size[1] < 1e7 else 3)
     ]
     ours, theirs = np.array(rounds[1:]).T
     report(label, size, f"{np.median(ours) * 1e3:7.1f} ms {np.median(theirs / ours):6.2f}x")
 
 
 def time_command(
-    label: str, size: tuple[int, int], suffix: str, *, eyes=1, count=1, deep=False
+    label: str, size: tuple[int, int], suffix: str, *, eyes=1, count=1, deep=False, runs=2
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for eye, view in zip("LR"[:eyes], views_of(size), strict=False):
@@ -82,7 +82,7 @@ def time_command(
             for number in range(count):
                 Path(folder, eye, f"{number}{suffix}").write_bytes(encoded)
         arguments = ["remove", "L", "-o", "out"] + ["--right", "R"] * (eyes - 1)
-        report(label, size, [run_command(arguments, folder) for _ in range(2)][-1])
+        report(label, size, [run_command(arguments, folder) for _ in range(runs)][-1])
 
 
 def run_command(arguments: list[str], folder: str) -> str:
@@ -100,10 +100,13 @@ if __name__ == "__main__":
     time_arrays("pair, float32", (2048, 1024), lambda view: view / np.float32(255))
     time_arrays("pair, grey", (2048, 1024), lambda view: view[..., 1].copy())
     time_arrays("photo", (3000, 4000), eyes=1)
+    time_arrays("photo", (8660, 5774), eyes=1)
     time_arrays("photo, luminance only", (3000, 4000), eyes=1, luminance_only=True)
     time_arrays("pair, bidnet", (881, 400), method="bidnet")
     time_command("command, PNG pair", (881, 400), ".png", eyes=2)
     time_command("command, 200 PNG pairs", (881, 400), ".png", eyes=2, count=200)
+    for files in (1000, 10_000):
+        time_command(f"command, {files} JPEGs", (160, 120), ".jpg", count=files, runs=1)
     time_command("command, JPEG", (4000, 3000), ".jpg")
     time_command("command, JPEG", (8660, 5774), ".jpg")
     time_command("command, 16-bit TIFF", (8660, 5774), ".tif", deep=True)

@@ -31,11 +31,12 @@ def foggy_motorcycle() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def main(folder: Path) -> None:
     foggy, clear, _ = foggy_motorcycle()
-    (folder / "foggy").mkdir(parents=True, exist_ok=True)
-    left, right = folder / "foggy/left.png", folder / "foggy/right.png"
-    for path, view in zip((left, right), foggy, strict=True):
-        Image.fromarray(view).save(path)
+    for kind, views in (("foggy", foggy), ("clear", clear)):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        for eye, view in zip(("left", "right"), views, strict=True):
+            Image.fromarray(view).save(folder / kind / f"{eye}.png")
 
+    left, right = folder / "foggy/left.png", folder / "foggy/right.png"
     arguments = ["remove", str(left), "--right", str(right), "-o", str(folder)]
     print("unhaze", *arguments, flush=True)
     subprocess.run([sys.executable, "-m", "unhaze", *arguments], check=True)
