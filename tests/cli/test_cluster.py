@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from distributed import LocalCluster
@@ -27,7 +28,11 @@ COMMANDS = {
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    # Dask sets OMP_NUM_THREADS in this process too, which later tests would inherit.
+    with (
+        patch.dict(os.environ),
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as running,
+    ):
         yield running
 
 
