@@ -7,6 +7,7 @@ back, as after a flash, so does its estimate.
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -84,13 +85,15 @@ class Steady:
 
     def _follow(self, state: _State, small: np.ndarray, grey: np.ndarray, time_s: float) -> _State:
         places, speeds_px, lost = zip(*map(self._track, state.grey, grey), strict=True)
-        carried, doubt = _carried(state.shown, places), np.stack(lost)[:, None]
+        size = state.shown.lights.shape[:1:-1]
+        motion = places, [_coarsened(at, size) for at in places]
+        carried, doubt = _carried(state.shown, *motion), np.stack(lost)[:, None]
         shown = carried.planes
         lost_share, estimated_s = state.lost_share + float(doubt.mean()), state.estimated_s
         if time_s - estimated_s >= self._interval_s or lost_share > _MOST_LOST_SHARE:
             latest, lost_share, estimated_s = self._auto.estimate(small), 0.0, time_s
         else:
-            latest = _carried(state.latest, places)
+            latest = _carried(state.latest, *motion)
 
         elapsed_s = time_s - state.time_s
         lag_s = np.interp(speeds_px[0] / max(elapsed_s, 1e-3), [1, 10], [STILL_S, MOVING_S])
@@ -100,7 +103,6 @@ class Steady:
         matched = _NO_HAZE + (latest.planes - _NO_HAZE) * np.float32(np.clip(old / new, 0.8, 1.25))
         shown += doubt * (matched - shown)
         shown += rate * (latest.planes - shown)
-        size = carried.lights.shape[:1:-1]
         unseen = np.stack([cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in lost])
         share = rate + (1 - rate) * unseen[:, None]
         lights = carried.lights + share * (latest.lights - carried.lights)
@@ -135,12 +137,14 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.percentile(np.abs(gap), 75))
 
 
-def _carried(estimate: Estimate, places: tuple[np.ndarray, ...]) -> Estimate:
-    size = estimate.lights.shape[:1:-1]
-    scale = np.divide(size, estimate.planes.shape[:1:-1], dtype=np.float32)
-    coarse = [
-        (cv2.resize(at, size, interpolation=cv2.INTER_AREA) + 0.5) * scale - 0.5 for at in places
-    ]
+def _coarsened(places: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    scale = np.divide(size, places.shape[1::-1], dtype=np.float32)
+    return (cv2.resize(places, size, interpolation=cv2.INTER_AREA) + 0.5) * scale - 0.5
+
+
+def _carried(
+    estimate: Estimate, places: Sequence[np.ndarray], coarse: Sequence[np.ndarray]
+) -> Estimate:
     planes, lights = (
         np.array([[_remap(p, at) for p in own] for own, at in zip(maps, where, strict=True)])
         for maps, where in ((estimate.planes, places), (estimate.lights, coarse))
