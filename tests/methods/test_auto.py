@@ -45,9 +45,16 @@ def test_the_same_image_twice_is_like_one(scene):
     assert psnr(left.image, unhaze.dehaze(scene.foggy[0]).image) > 30
 
 
-@pytest.mark.parametrize("most", [0.02, known_failure(0.015)])
-def test_unequal_white_balance_is_not_amplified(scene, most):
-    gains = np.array([0.95, 1.02, 1.03])
+@pytest.mark.parametrize(
+    ("gains", "most"),
+    [
+        ((1.04, 1, 0.96), 0.015),
+        ((0.98, 1.04, 0.98), 0.015),
+        ((0.95, 1.02, 1.03), 0.02),
+        known_failure((0.95, 1.02, 1.03), 0.015),
+    ],
+)
+def test_unequal_white_balance_is_not_amplified(scene, gains, most):
     _, expected = unhaze.dehaze_pair(*scene.foggy / 255)
     _, tinted = unhaze.dehaze_pair(scene.foggy[0] / 255, scene.foggy[1] / 255 * gains)
     colour_shift = (tinted.image / gains - expected.image).mean((0, 1))
@@ -104,10 +111,7 @@ def test_sky_gains_no_grain_and_no_rim(sky):
     )
 
 
-@pytest.mark.parametrize(
-    ("bands", "share"),
-    [((0, 0.4, 0.8), 0.65), known_failure((0, 0.4, 0.8), 0.5), known_failure((0.4, 0.8), 0.5)],
-)
+@pytest.mark.parametrize(("bands", "share"), [((0, 0.4, 0.8), 0.5), known_failure((0.4, 0.8), 0.5)])
 def test_blue_haze_comes_off_at_two_depths(bands, share):
     grass = cv2.resize(data.grass(), (300, 200), interpolation=cv2.INTER_AREA)[..., None] / 255
     texture = np.tile(grass * [0.5, 0.7, 0.3], (len(bands), 2, 1))

@@ -5,8 +5,9 @@ from helpers import psnr
 
 import unhaze
 from unhaze.core.resample import shrink
+from unhaze.core.scattering import unveil
 from unhaze.core.shipped import shipped_file
-from unhaze.nn.auto import WORKING_SIZE
+from unhaze.nn.auto import WORKING_SIZE, _towards_typical
 from unhaze.nn.bidnet import BidNet, StereoTransformation
 from unhaze.nn.export import export_onnx
 from unhaze.nn.losses import Batch, auto_loss, restore
@@ -63,6 +64,23 @@ def test_matching_finds_the_true_disparity(scene):
     assert (offsets + truth).abs()[truth.isfinite()].median() < 0.7
 
 
+def test_single_views_need_no_matching(scene):
+    network, views = shipped("auto"), torch.tensor(shrink(scene.foggy, WORKING_SIZE))
+    matched, quick = (network(views, torch.arange(2), has_pairs) for has_pairs in (True, False))
+    torch.testing.assert_close(quick[:4], matched[:4])
+
+
+@pytest.mark.parametrize(
+    ("physical", "applied", "expected"),
+    [(0, 0.25, 0.5), (0.5, 0.5, 0.9), (0, 0.7, 0.9), (0, 1, 0.9)],
+    ids=["opaque smoke", "thin smoke", "sky", "untouched sky"],
+)
+def test_only_thick_smoke_tends_to_a_typical_colour(physical, applied, expected):
+    hazy, cells = torch.full((1, 3, 2, 2), 0.9), torch.ones(1, 1, 4, 8)
+    change = _towards_typical(0.4, hazy, 0.9, cells[..., :2, :2] * physical, cells * applied)
+    torch.testing.assert_close(unveil(hazy, applied, 0.9 + change), torch.full_like(hazy, expected))
+
+
 @pytest.mark.parametrize("level", [0.0, 0.9])
 def test_a_blank_batch_has_finite_gradients(level):
     network, views = shipped("auto"), torch.full((2, 3, *WORKING_SIZE), level)
@@ -75,6 +93,7 @@ def test_a_blank_batch_has_finite_gradients(level):
         torch.full((2, 3, 1, 1), level),
         nothing,
         nothing + 1,
+        torch.zeros(2, 1, 1, 1, dtype=torch.bool),
     )
     auto_loss(network(views, batch.partner), batch).backward()
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())

@@ -59,3 +59,16 @@ def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
         for share in (1, 0)
     )
     assert aligned < 0.55 * unaligned
+
+
+def test_single_views_are_their_own_partners_and_hazier_than_their_targets(scenes):
+    torch.manual_seed(0)
+    dice, bank = Dice(24, CPU, views=1), SceneBank(scenes, (256, 640), CPU)
+    crops = bank.draw(dice, (96, 256), (dice.uniform(0.6, 1),) * 2, misaligned=True)
+    batch = batches.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
+    assert batch.partner.tolist() == list(range(24))
+    assert all(len(values) == 24 and values.isfinite().all() for values in batch)
+    assert not batch.offset_px.any()
+    is_thick = batch.transmission.mean((1, 2, 3)) < 0.6
+    hazy, target = (views[is_thick].diff().abs().mean() for views in (batch.hazy, batch.target))
+    assert hazy < 0.7 * target

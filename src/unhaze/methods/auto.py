@@ -116,4 +116,9 @@ def _balance(small: np.ndarray) -> np.ndarray:
     tint = np.median(ratios - ratios.mean(0), axis=1)
     # A smaller tint than this comes from what each eye sees, not from its camera.
     tint *= np.interp(np.abs(tint).max(), [0.012, 0.024], [0, 1])
-    return np.exp(np.stack([tint, -tint])[: len(small)] / 2)
+    # Of the whites between the two, the network does best with that in which the haze is greyest.
+    colours = blocks.mean(0)
+    darkest = colours.min(0)
+    cast = colours[:, darkest >= np.sort(darkest)[-len(darkest) // 10]].mean(1)
+    towards = np.clip(-(cast - cast.mean()) @ tint / (tint @ tint + 1e-12), -0.5, 0.5)
+    return np.exp(np.stack([tint * (towards + 0.5), tint * (towards - 0.5)])[: len(small)])

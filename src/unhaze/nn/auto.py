@@ -32,6 +32,7 @@ class Estimate(NamedTuple):
     local_airlight: Tensor
     airlight: Tensor
     haze_logit: Tensor
+    smoke_logit: Tensor
     early_transmissions: Tensor
     offsets_px: Tensor
     match_logits: Tensor
@@ -109,16 +110,19 @@ class AutoNet(nn.Module):
 
         self.take_fit = nn.Conv2d(10, 32, 1)
         self.widen = nn.Sequential(conv(32, 48, 2), Residual(48, dilation=2))
-        self.reconsider = nn.Sequential(nn.Linear(48 + 96, 96), nn.ReLU(), nn.Linear(96, 48 + 3))
+        self.reconsider = nn.Sequential(nn.Linear(48 + 96, 96), nn.ReLU(), nn.Linear(96, 48 + 7))
         self.correct = Rise(48, 32)
         self.corrected_maps = head(32, 2)
-        self.drift = head(48, 4)
+        self.drift = head(48, 3)
         self.take_trial = nn.Conv2d(4, 16, 1)
         self.finish = Rise(32, 16)
         self.last_maps = head(16, 12, 3)
 
-    def forward(self, views: Tensor, partner: Tensor) -> Estimate:
-        """`views` is N x 3 x 192 x 512 in [0, 1]; of two partners, the first is the left eye."""
+    def forward(self, views: Tensor, partner: Tensor, has_pairs: bool = True) -> Estimate:
+        """`views` is N x 3 x 192 x 512 in [0, 1]; of two partners, the first is the left eye.
+
+        Single views get the same estimate sooner without `has_pairs`.
+        """
         order = torch.arange(views.shape[0], device=views.device)
         side = (order - partner).to(views.dtype).sign().view(-1, 1, 1, 1)
 
@@ -127,8 +131,11 @@ class AutoNet(nn.Module):
         fine = self.fine(fine.contiguous(memory_format=torch.channels_last))
         middle = self.middle(fine)
 
-        keys = self.key(F.relu(self.describe_texture(texture) + self.describe_colour(fine)))
-        offset, sureness, match_logits = self.attend(keys, partner)
+        if has_pairs:
+            keys = self.key(F.relu(self.describe_texture(texture) + self.describe_colour(fine)))
+            offset, sureness, match_logits = self.attend(keys, partner)
+        else:
+            offset = sureness = match_logits = torch.zeros_like(middle[:, :1])
         matched, sureness = offset.detach() * side, sureness.detach()
         vote = (sureness * sureness) * (sureness * sureness)
         smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-9)
@@ -176,25 +183,30 @@ class AutoNet(nn.Module):
         features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
         wide = self.widen(features)
         summary = torch.cat([parallax.shared(wide.mean((2, 3)), partner), context], 1)
-        bias, correction = self.reconsider(summary)[..., None, None].split([48, 3], 1)
-        airlight = airlight + correction * 0.05
-        # Thick haze shows its own colour, so the airlight may lean towards that of each place.
-        drift, lean = self.drift(F.relu(wide + bias)).split([3, 1], 1)
-        local_airlight = (
-            airlight + drift * 0.5 + lean * 3 * (F.avg_pool2d(cell_colour, 2) - airlight)
-        )
-        features = self.correct(wide + bias, features)
+        answer = self.reconsider(summary)[..., None, None]
+        bias, correction, typical, smoke_logit = answer.split([48, 3, 3, 1], 1)
+        airlight, smoke_logit = airlight + correction * 0.05, smoke_logit * 2 - 2
+        wide = wide + bias
+        features = self.correct(wide, features)
         blend, nudge = self.corrected_maps(features).split(1, 1)
         base = (-(depth + blend.sigmoid() * (fitted - depth) + nudge)).clamp(max=0.5).exp()
 
         trial = try_out(base, airlight, cues)
         maps = self.last_maps(self.finish(features, fine + self.take_trial(trial)))
+        planes, applied = _assemble(maps, base, colour, haze_logit)
+        drifted = airlight + self.drift(F.relu(wide)) * 0.5
+        drifted = _seen_in_opaque_fog(drifted, cell_colour, base, applied)
+        # Doubt counts as fog, which hides only what is far away, and is left in.
+        into_smoke = (smoke_logit.detach() / 2).clamp(0, 1) * _towards_typical(
+            0.4 + typical * 0.1, cell_colour, drifted, base, applied
+        )
         offsets = torch.cat([cleaned, disparity], 1) * side
         return Estimate(
-            _assemble(maps, base, colour, haze_logit),
-            local_airlight,
+            planes,
+            drifted + into_smoke,
             airlight,
             haze_logit,
+            smoke_logit,
             torch.cat([early, base], 1),
             offsets,
             match_logits,
@@ -236,15 +248,45 @@ class AutoNet(nn.Module):
         return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
 
 
-def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze_logit: Tensor) -> Tensor:
-    """The planes of an estimate, twice as wide as `maps`, which has two columns a cell."""
+def _seen_in_opaque_fog(
+    airlight: Tensor, hazy: Tensor, physical: Tensor, applied: Tensor
+) -> Tensor:
+    """Fog that is opaque and left in is the airlight. Any other value would rim the skyline."""
+    is_left = F.relu(F.avg_pool2d(applied, (2, 4)) * 5 - 4).clamp(max=1)
+    is_opaque = (F.relu(1 - physical.abs() * 8) * is_left).detach()
+    seen, share = F.avg_pool2d(torch.cat([hazy * is_opaque, is_opaque], 1), 4, 2, 1).split(3, 1)
+    return airlight + (seen - share * airlight) / share.clamp(min=0.25)
+
+
+def _towards_typical(
+    typical: Tensor, hazy: Tensor, airlight: Tensor, physical: Tensor, applied: Tensor
+) -> Tensor:
+    """The change of airlight by which thick smoke tends to a `typical` scene's colour.
+
+    Next to nothing shows through it, so inverting it would leave bright or black patches.
+    """
+    hazy, physical = F.avg_pool2d(hazy, 2), F.avg_pool2d(physical, 2)
+    applied = F.avg_pool2d(applied, (4, 8)).clamp(0.05, 0.65)
+    # The sky is opaque too, but has a high transmission applied.
+    share = F.relu(0.8 - 2.2 * physical) * ((0.65 - applied) * 4).clamp(max=1)
+    return share.detach() * ((hazy - applied * typical) / (1 - applied) - airlight)
+
+
+def _assemble(
+    maps: Tensor, base: Tensor, colour: Tensor, haze_logit: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The planes of an estimate, and the transmission that they apply to each cell's own colour.
+
+    Both are twice as wide as `maps`, which has two columns a cell.
+    """
     maps = maps.permute(0, 2, 3, 1).unflatten(3, (2, 6)).flatten(2, 3).permute(0, 3, 1, 2)
     detail, spare, slopes, curve = maps.split([1, 1, 3, 1], 1)
     colour = F.interpolate(colour, scale_factor=(1, 2), mode="bilinear")
     transmission = F.interpolate(base, scale_factor=(2, 4), mode="bilinear") + detail * 0.5
     # `spare` lets opaque fog be left alone while its transmission is still reported as low.
-    level = transmission + spare * 0.5 - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
+    applied = transmission + spare * 0.5
+    level = applied - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
     # Spoiling a clear picture costs more than missing a trace of haze, so doubt counts as clear.
     haze = (haze_logit / 2.5).clamp(0, 1)
     level, transmission = (plane * haze + (1 - haze) for plane in (level, transmission))
-    return torch.cat([level, slopes * haze, curve * haze, transmission], 1)
+    return torch.cat([level, slopes * haze, curve * haze, transmission], 1), applied

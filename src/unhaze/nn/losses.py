@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     airlight: Tensor
     offset_px: Tensor
     sky: Tensor
+    is_smoke: Tensor
 
     @classmethod
     def join(cls, batches: Sequence["Batch"]) -> "Batch":
@@ -53,7 +54,8 @@ def restore(estimate: Estimate, hazy: Tensor, rows: Tensor | None = None) -> tup
     return unveil(hazy, applied, enlarged(estimate.local_airlight)), applied
 
 
-def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
+def auto_loss(estimate: Estimate, batch: Batch, *, in_twos: bool = True) -> Tensor:
+    """Without `in_twos`, the batch is of single views that have nothing to do with each other."""
     # One row in four gives nearly the same gradient for far less work.
     fourths = torch.arange(0, batch.hazy.shape[2], 4, device=batch.hazy.device)
     rows = fourths + torch.randint_like(fourths, 4)
@@ -63,21 +65,30 @@ def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
     )
     restored, applied = restore(estimate, batch.hazy, rows)
     error = 2 * F.huber_loss(restored, target, reduction="none", delta=0.2).mean((1, 2, 3))
-    # The two slots of a single view hold one picture at two resolutions, and should agree.
-    is_single = ~_is_paired(batch)
-    misses = F.avg_pool2d(restored - target, (2, 8))
-    error = error + 4 * (_between_slots(misses).square() * is_single).mean((1, 2, 3))
+    airlight_error = (estimate.airlight - batch.airlight).abs()
+    if in_twos:
+        # The two slots of a single view hold one picture at two resolutions, and should agree.
+        is_single = ~_is_paired(batch)
+        misses = F.avg_pool2d(restored - target, (2, 8))
+        error = error + 6 * (_between_slots(misses).square() * is_single).mean((1, 2, 3))
+        airlight_error = airlight_error + 2 * _between_slots(estimate.airlight).abs() * is_single
     # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
     picture = (error + 3e-4).log().mean() / 2
     # Amplifying opaque fog or sky brings out noise and banding, which small views hardly show.
-    opaque = (F.relu(0.7 - applied.mean(1, keepdim=True)) * (through < 0.025)).mean()
-    change, sky = (restored - hazy)[..., ::2], sky[..., ::2]
+    applied = applied.mean(1, keepdim=True)
+    # A rim along the skyline is too thin to count in the picture's error, but the eye finds it.
+    change = restored - hazy
+    opened = (F.relu(0.7 - applied) + 6 * change.abs().mean(1, keepdim=True)) * (through < 0.025)
+    # But opaque smoke must not be given up on: at a transmission of 1, no airlight has any effect.
+    given_up = F.relu(applied - 0.4) * (through < 0.15)
+    opaque = torch.where(batch.is_smoke, given_up, opened).mean()
+    change, sky = change[..., ::2], sky[..., ::2]
     grain = (change.diff().abs().clamp(max=0.03) * sky[..., 1:] * sky[..., :-1]).mean()
 
     is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
     haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
-    wavering = 2 * _between_slots(estimate.airlight).abs() * is_single
-    airlight = (((estimate.airlight - batch.airlight).abs() + wavering) * is_hazy).mean()
+    smoke = F.binary_cross_entropy_with_logits(estimate.smoke_logit, batch.is_smoke.float())
+    airlight = (airlight_error * is_hazy).mean()
     transmission = sum(
         (maps - _shrink_like(batch.transmission, maps)).abs().mean()
         for maps in (estimate.planes[:, 5:], estimate.early_transmissions)
@@ -86,10 +97,10 @@ def auto_loss(estimate: Estimate, batch: Batch) -> Tensor:
         picture
         + 2 * opaque
         + 45 * grain
-        + 0.3 * haze
+        + 0.3 * (haze + smoke)
         + 2 * airlight
         + 2 * transmission
-        + 0.4 * _matching_loss(estimate, batch)
+        + (0.4 * _matching_loss(estimate, batch) if in_twos else 0)
     )
 
 

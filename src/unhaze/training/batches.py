@@ -9,14 +9,14 @@ from unhaze.fog.render import ray_distance_m, render, transmission_through
 from unhaze.nn.losses import Batch
 from unhaze.training import camera
 from unhaze.training.blocks import BlockTransform
-from unhaze.training.dice import Dice, where_needed
-from unhaze.training.scenes import Crops, eye_numbers
+from unhaze.training.dice import Dice, is_idle, where_needed
+from unhaze.training.scenes import Crops
 from unhaze.training.smooth import gaussian_blur
 from unhaze.training.targets import blank_sky, fade_to_fog, spare_sky
 from unhaze.training.weather import Weather
 
-# Of real pairs and of photographs, the share that is shown as a single view.
-SINGLE_VIEW_SHARES = 0.15, 0.75
+# Of real pairs and of photographs, the share whose two slots hold a single view and a copy of it.
+COPIED_SHARES = 0.12, 0.6
 
 
 def paper_fog(crops: Crops, dice: Dice) -> Batch:
@@ -32,21 +32,24 @@ def paper_fog(crops: Crops, dice: Dice) -> Batch:
     transmission, airlight = transmission_through(beta * distance_m), dice.uniform(0.7, 1)
     hazy = camera.quantise(render(crops.views, transmission, airlight))
     maps = [hazy, crops.views, transmission, torch.zeros_like(transmission), crops.disparity_px]
-    return _flatten(maps, airlight, is_single=dice.chance(0))
+    return _flatten(maps, airlight, is_single=dice.chance(0), is_smoke=dice.chance(0))
 
 
 def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
-    weather, is_grey = Weather(crops, dice), dice.chance(0.04)
-    is_single = dice.uniform() < torch.where(crops.is_photo, *SINGLE_VIEW_SHARES[::-1])
+    is_copied = dice.uniform() < torch.where(crops.is_photo, *COPIED_SHARES[::-1])
+    is_single = is_copied | (dice.views == 1)
+    weather, is_grey = Weather(crops, dice, is_single), dice.chance(0.04)
     clear = camera.vary_look(crops.views, dice)
-    depth = weather.optical_depth(is_single)
+    depth = weather.optical_depth()
     transmission, light = transmission_through(depth), weather.light(clear, depth)
 
     clear = (clear * light.illumination).clamp(max=1)
     local_airlight = (light.airlight * light.glow).clamp(max=1)
     by_channel = transmission_through(weather.by_channel(depth))
-    foggy, gamma = partial(render, clear * light.shade, by_channel, local_airlight), weather.gamma()
-    hazy = where_needed(gamma != 1, partial(foggy, gamma=gamma), foggy())
+    gamma = weather.gamma()
+    hazy = render(
+        clear * light.shade, by_channel, local_airlight, gamma=1 if is_idle(gamma != 1) else gamma
+    )
     # Smoke hides things that are close by, so no patch of it is left in as distant fog is.
     target = where_needed(
         ~weather.kind["smoke"], partial(fade_to_fog, clear, hazy, transmission), clear
@@ -58,18 +61,21 @@ def varied_fog(crops: Crops, dice: Dice, jpeg: BlockTransform) -> Batch:
     spared = partial(spare_sky, target, hazy, transmission, local_airlight, sky * care)
     target = where_needed(care > 0, spared, target)
 
-    eye_gain = 1 + dice.normal(0.025, views=2) * dice.chance(0.2)
+    # If grey fog were always recorded as grey, a camera's slight cast would be amplified.
+    cast = 1 + dice.normal(0.022, channels=3) * (dice.chance(0.4) & ~weather.is_real)
+    gain = cast * (1 + dice.normal(0.025, views=dice.views) * dice.chance(0.2))
     hazy, target, airlight = (
         where_needed(is_grey, partial(_grey, colour), colour)
-        for colour in (hazy * eye_gain, target * eye_gain, light.airlight)
+        for colour in (hazy * gain, target * gain, light.airlight * cast)
     )
     is_noisy = torch.where(weather.is_real, dice.chance(0.75), dice.chance(0.2))
     hazy = camera.record(hazy, dice, jpeg, is_grey=is_grey, is_noisy=is_noisy)
 
     maps = [hazy, target, transmission, sky, crops.disparity_px - crops.convergence_px]
-    maps = _as_given(maps, dice, is_single)
+    if dice.views == 2:
+        maps = _as_given(maps, dice, is_single)
     maps[:2] = _with_soft_copies(maps[:2], dice, is_single)
-    return _flatten(maps, airlight, is_single=is_single)
+    return _flatten(maps, airlight, is_single=is_single, is_smoke=weather.kind["smoke"])
 
 
 def _grey(colour: Tensor) -> Tensor:
@@ -79,7 +85,7 @@ def _grey(colour: Tensor) -> Tensor:
 def _as_given(maps: list[Tensor], dice: Dice, is_single: Tensor) -> list[Tensor]:
     """Users swap the eyes, or give one of them twice. The last map is the disparity."""
     is_doubled, is_swapped = dice.chance(0.03) | is_single, dice.chance(0.03)
-    source = (eye_numbers(dice.device) ^ is_swapped) * ~is_doubled
+    source = (dice.eye_numbers ^ is_swapped) * ~is_doubled
     firsts = 2 * torch.arange(dice.pairs, device=dice.device)[:, None]
     chosen = (firsts + source.view(-1, 2)).flatten()
     *others, disparity_px = (
@@ -91,9 +97,10 @@ def _as_given(maps: list[Tensor], dice: Dice, is_single: Tensor) -> list[Tensor]
 def _with_soft_copies(pictures: list[Tensor], dice: Dice, is_single: Tensor) -> list[Tensor]:
     """A single view's second slot holds it again, as a smaller copy with no lamp would look.
 
-    The loss asks for the same answer to both.
+    The loss asks for the same answer to both. Where there is one slot, it holds either.
     """
-    is_copy = is_single & (eye_numbers(dice.device) == 1)
+    has_copy = is_single if dice.views == 2 else dice.chance(0.25)
+    is_copy = has_copy & (dice.eye_numbers == dice.views - 1)
     softness_px = dice.uniform(0.3, 1.7)
     nothing = torch.zeros_like(softness_px)
     lamp = partial(camera.lamp, dice, pictures[0].shape[-2:])
@@ -101,20 +108,25 @@ def _with_soft_copies(pictures: list[Tensor], dice: Dice, is_single: Tensor) -> 
 
     def with_copy(views: Tensor) -> Tensor:
         return torch.cat(
-            [views[:, :1], gaussian_blur(views[:, 1:], softness_px / 2, softness_px)], 1
+            [views[:, :-1], gaussian_blur(views[:, -1:], softness_px / 2, softness_px)], 1
         )
 
     return [
-        (where_needed(is_single, partial(with_copy, views), views) + glare).clamp(max=1)
+        (where_needed(has_copy, partial(with_copy, views), views) + glare).clamp(max=1)
         for views in pictures
     ]
 
 
-def _flatten(maps: list[Tensor], airlight: Tensor, *, is_single: Tensor) -> Batch:
+def _flatten(maps: list[Tensor], airlight: Tensor, *, is_single: Tensor, is_smoke: Tensor) -> Batch:
     """From pairs to the flat list of views that networks take."""
     hazy, target, transmission, sky, disparity_px = (values.flatten(0, 1) for values in maps)
     order = torch.arange(len(hazy), device=hazy.device)
-    partner = torch.where(is_single.view(-1, 1).expand(-1, 2).flatten(), order, order ^ 1)
-    airlight = airlight.expand(-1, 2, 3, 1, 1).flatten(0, 1)
+    views = maps[0].shape[1]
+    airlight, is_single, is_smoke = (
+        values.expand(-1, views, -1, 1, 1).flatten(0, 1)
+        for values in (airlight, is_single, is_smoke)
+    )
+    partner = torch.where(is_single.flatten(), order, order ^ 1)
+    airlight = airlight.expand(-1, 3, 1, 1)
     offset_px = disparity_px * (order - partner).view(-1, 1, 1, 1)
-    return Batch(hazy, partner, target, transmission, airlight, offset_px, sky)
+    return Batch(hazy, partner, target, transmission, airlight, offset_px, sky, is_smoke)

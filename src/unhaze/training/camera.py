@@ -29,7 +29,7 @@ def vary_look(views: Tensor, dice: Dice) -> Tensor:
 
 
 def _softened(views: Tensor) -> Tensor:
-    padded = F.pad(views.flatten(0, 1), (1, 1, 1, 1), mode="replicate").unflatten(0, (-1, 2))
+    padded = F.pad(views, (1, 1, 1, 1, 0, 0), mode="replicate")
     rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 

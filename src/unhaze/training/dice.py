@@ -23,10 +23,15 @@ def where_needed(is_needed: Tensor, make: Callable[[], Tensor], otherwise: Tenso
 
 @dataclass(frozen=True)
 class Dice:
-    """Every draw broadcasts against pairs x 2 x channels x H x W."""
+    """Every draw broadcasts against pairs x views x channels x H x W."""
 
     pairs: int
     device: torch.device
+    views: int = 2  # with 1, each "pair" is a single view, which is far quicker to learn from
+
+    @property
+    def eye_numbers(self) -> Tensor:
+        return torch.arange(self.views, device=self.device).view(1, -1, 1, 1, 1)
 
     def uniform(self, low: float = 0, high: float = 1) -> Tensor:
         return torch.empty(self.pairs, 1, 1, 1, 1, device=self.device).uniform_(low, high)

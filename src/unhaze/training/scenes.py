@@ -12,8 +12,8 @@ from torch.nn import functional as F
 from unhaze.training.corpus import Scene, UnitRig
 from unhaze.training.dice import Dice, is_idle, where_needed
 
-# Of all crops, the share that comes from real pairs when the corpus has photographs too.
-PAIR_SHARE = 0.55
+# Of crops with one view and with two, the share from real pairs, if there are photographs too.
+PAIR_SHARES = 0.25, 0.75
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,6 @@ class Crops:
     frame_width_px: Tensor
     rig: Tensor  # the fields of a UnitRig, first
     is_photo: Tensor
-
-
-def eye_numbers(device: torch.device) -> Tensor:
-    return torch.arange(2, device=device).view(1, 2, 1, 1, 1)
 
 
 def coordinates(size: Sequence[int], device: torch.device) -> tuple[Tensor, Tensor]:
@@ -43,7 +39,7 @@ def sample(planes: Tensor, x: Tensor, y: Tensor) -> Tensor:
     samples = F.grid_sample(
         planes.flatten(0, 1), grid, padding_mode="reflection", align_corners=False
     )
-    return samples.unflatten(0, (-1, 2))
+    return samples.unflatten(0, planes.shape[:2])
 
 
 class SceneBank(nn.Module):
@@ -67,7 +63,8 @@ class SceneBank(nn.Module):
             "disparity", torch.empty(total, 1, *size, dtype=torch.half, device=device)
         )
         self.register_buffer("eyes", torch.stack([ends - counts, ends - 1], 1).to(device))
-        self.register_buffer("odds", _odds(scenes).cumsum(0).to(device))
+        odds = torch.stack([_odds(scenes, share) for share in PAIR_SHARES])
+        self.register_buffer("odds", odds.cumsum(1).to(device))
         rigs = [scene.rig or UnitRig() for scene in scenes]
         self.register_buffer("rigs", torch.tensor(rigs, device=device).T)
         for scene, end in zip(scenes, ends.tolist(), strict=True):
@@ -86,13 +83,12 @@ class SceneBank(nn.Module):
 
         A photograph gets a second view by warping. `misaligned` adds convergence and row error.
         """
-        chosen = torch.searchsorted(self.odds, dice.uniform().flatten()).clamp(
-            max=len(self.odds) - 1
-        )
+        odds = self.odds[dice.views - 1]
+        chosen = torch.searchsorted(odds, dice.uniform().flatten()).clamp(max=len(odds) - 1)
         mirrored = dice.chance(0.5)
         eyes = torch.where(mirrored.view(-1, 1), self.eyes[chosen].flip(1), self.eyes[chosen])
         is_photo = (eyes[:, 0] == eyes[:, 1]).view(-1, 1, 1, 1, 1)
-        is_right = eye_numbers(dice.device)
+        eyes, is_right = eyes[:, : dice.views], dice.eye_numbers
         direction = 1 - 2 * mirrored.float()
 
         stored = _take(self.disparity, eyes) * torch.where(
@@ -118,7 +114,7 @@ class SceneBank(nn.Module):
         x, y = x - 2 * shift * direction * is_right, y + row_error * is_right
         warp = 2 * direction * is_photo * is_right
         x = where_needed(
-            is_photo, lambda: x + warp * sample(stored, x + warp * sample(stored, x, y), y), x
+            warp != 0, lambda: x + warp * sample(stored, x + warp * sample(stored, x, y), y), x
         )
         return Crops(
             sample(_take(self.views, eyes), x, y) / 255,
@@ -144,8 +140,8 @@ def add_cutouts(crops: Crops, dice: Dice) -> Crops:
         + y * dice.uniform()
     )
     disparity_px = crops.disparity_px.mean((1, 3, 4), keepdim=True) * dice.log_uniform(0.25, 2.5)
-    shifted = x + 2 * (disparity_px - crops.convergence_px) / size[1] * eye_numbers(dice.device)
-    layer = torch.cat([crops.views[:, :1].flip(3, 4), shape], 2).expand(-1, 2, -1, -1, -1)
+    shifted = x + 2 * (disparity_px - crops.convergence_px) / size[1] * dice.eye_numbers
+    layer = torch.cat([crops.views[:, :1].flip(3, 4), shape], 2).expand(-1, dice.views, -1, -1, -1)
     texture, shape = sample(layer, shifted, y).split([3, 1], 2)
     cover = (
         ((shape - dice.uniform(0.3, 1.2)) * 25).clamp(0, 1)
@@ -160,15 +156,15 @@ def add_cutouts(crops: Crops, dice: Dice) -> Crops:
 
 
 def _take(planes: Tensor, eyes: Tensor) -> Tensor:
-    return planes.index_select(0, eyes.flatten()).unflatten(0, (-1, 2)).float()
+    return planes.index_select(0, eyes.flatten()).unflatten(0, eyes.shape).float()
 
 
-def _odds(scenes: Sequence[Scene]) -> Tensor:
+def _odds(scenes: Sequence[Scene], pair_share: float) -> Tensor:
     """A folder counts by the square root of its size, so that one large source does not rule."""
     groups = [(PurePosixPath(scene.name).parent, len(scene.views)) for scene in scenes]
     sizes = Counter(groups)
     odds = torch.tensor([sizes[group] ** -0.5 for group in groups])
     is_pair = torch.tensor([views == 2 for _, views in groups])
-    odds[is_pair] *= PAIR_SHARE / odds[is_pair].sum()
-    odds[~is_pair] *= (1 - PAIR_SHARE) / odds[~is_pair].sum()
+    odds[is_pair] *= pair_share / odds[is_pair].sum()
+    odds[~is_pair] *= (1 - pair_share) / odds[~is_pair].sum()
     return odds / odds.sum()

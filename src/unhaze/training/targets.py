@@ -56,7 +56,7 @@ def blank_sky(hazy: Tensor, clear: Tensor) -> Tensor:
     # Dark foliage in thick fog is blank too. Sparing patches of it would leave blobs of fog.
     is_bright = _ramp(clear.flatten(0, 1).amax(1, keepdim=True), 0.35, 0.6)
     is_alike = _ramp((grey - sky_grey).abs(), 0.05, 0.015)
-    return (is_near * is_alike * torch.maximum(is_bright, is_expanse)).unflatten(0, (-1, 2))
+    return (is_near * is_alike * is_bright.maximum(is_expanse)).unflatten(0, hazy.shape[:2])
 
 
 def _ramp(values: Tensor, start: float, end: float) -> Tensor:

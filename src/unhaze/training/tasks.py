@@ -4,7 +4,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -32,9 +32,9 @@ class Task(Protocol):
 
     def draw(self, count: int, *, held_out: bool = False) -> Any: ...
 
-    def loss(self, batch: Any) -> Tensor: ...
+    def loss(self, batch: Any, /) -> Tensor: ...
 
-    def score(self, batch: Any) -> Tensor:
+    def score(self, batch: Any, /) -> Tensor:
         """The PSNR of each example, or NaN for one that does not count."""
 
 
@@ -76,20 +76,25 @@ class FoggedTask(ABC):
     @abstractmethod
     def fog(self, bank: SceneBank, dice: Dice) -> Batch: ...
 
-    @abstractmethod
-    def dehaze(self, batch: Batch) -> Tensor: ...
-
-    def draw(self, count: int, *, held_out: bool = False) -> Batch:
+    def foggy_batch(self, count: int, *, held_out: bool, views: int = 2) -> Batch:
         bank = self._banks[held_out]
         if self._device.type == "cuda":
-            return self.fog(bank, Dice(count, self._device))
+            return self.fog(bank, Dice(count, self._device, views))
         # One at a time, each pair skips the effects that it does not get.
-        return Batch.join([self.fog(bank, Dice(1, self._device)) for _ in range(count)])
+        return Batch.join([self.fog(bank, Dice(1, self._device, views)) for _ in range(count)])
 
-    def score(self, batch: Batch) -> Tensor:
-        """Of the foggy left views, where a tenth of the light gets through."""
-        scored = (batch.transmission >= 0.1) & (batch.transmission.amin((2, 3), keepdim=True) < 1)
-        return psnr_of(self.dehaze(batch), batch.target, scored)[::2]
+
+def foggy_psnr(result: Tensor, batch: Batch) -> Tensor:
+    """Of the foggy views, where a tenth of the light gets through."""
+    scored = (batch.transmission >= 0.1) & (batch.transmission.amin((2, 3), keepdim=True) < 1)
+    return psnr_of(result, batch.target, scored)
+
+
+class Mixture(NamedTuple):
+    """A single view for each pair. Kept apart, single views skip the matching."""
+
+    pairs: Batch
+    singles: Batch
 
 
 class AutoTask(FoggedTask):
@@ -103,11 +108,24 @@ class AutoTask(FoggedTask):
         crops = add_cutouts(bank.draw(dice, WORKING_SIZE, (span_y, span_x), misaligned=True), dice)
         return batches.varied_fog(crops, dice, self._jpeg)
 
-    def loss(self, batch: Batch) -> Tensor:
-        return losses.auto_loss(self.network(batch.hazy, batch.partner), batch)
+    def draw(self, count: int, *, held_out: bool = False) -> Mixture:
+        return Mixture(
+            self.foggy_batch(count, held_out=held_out),
+            self.foggy_batch(count, held_out=held_out, views=1),
+        )
 
-    def dehaze(self, batch: Batch) -> Tensor:
-        return losses.restore(self.network(batch.hazy, batch.partner), batch.hazy)[0]
+    def loss(self, mixture: Mixture, /) -> Tensor:
+        pairs, singles = mixture
+        of_pairs = losses.auto_loss(self.network(pairs.hazy, pairs.partner), pairs)
+        alone = self.network(singles.hazy, singles.partner, has_pairs=False)
+        return (2 * of_pairs + losses.auto_loss(alone, singles, in_twos=False)) / 3
+
+    def score(self, mixture: Mixture, /) -> Tensor:
+        pairs, singles = (
+            foggy_psnr(losses.restore(self.network(b.hazy, b.partner), b.hazy)[0], b)
+            for b in mixture
+        )
+        return torch.cat([pairs[::2], singles])
 
 
 class BidNetTask(FoggedTask):
@@ -132,6 +150,9 @@ class BidNetTask(FoggedTask):
             crops = replace(crops, views=views, disparity_px=disparity_px)
         return batches.paper_fog(crops, dice)
 
+    def draw(self, count: int, *, held_out: bool = False) -> Batch:
+        return self.foggy_batch(count, held_out=held_out)
+
     def loss(self, batch: Batch) -> Tensor:
         scored = slice(0, None, 2 if self._recipe.ablation == "left-only" else 1)
         hazy = batch.hazy.contiguous(memory_format=torch.channels_last)
@@ -144,8 +165,8 @@ class BidNetTask(FoggedTask):
                 perceptual_weight=PERCEPTUAL_WEIGHT,
             )
 
-    def dehaze(self, batch: Batch) -> Tensor:
-        return self.network(batch.hazy).clear
+    def score(self, batch: Batch) -> Tensor:
+        return foggy_psnr(self.network(batch.hazy).clear, batch)[::2]
 
 
 def needs_vgg(recipe: Recipe) -> bool:

@@ -12,13 +12,12 @@ from unhaze.training.scenes import Crops, coordinates
 # Each kind's share of real pairs, and of photographs, whose depth is only invented.
 SHARES = {
     "clear": (0.09, 0.12),
-    "road": (0.42, 0.08),  # BidNet's law: metric depth, grey airlight
+    "road": (0.42, 0.12),  # BidNet's law: metric depth, grey airlight
     "film": (0.15, 0.03),  # LSFD's law: relative depth, the scene's brightest colour
-    "veil": (0.03, 0.24),  # thin, grey and nearly even, over the sky too
-    "natural": (0.28, 0.26),  # tinted and uneven, and mostly blended in linear light
-    "smoke": (0.03, 0.27),  # close and patchy; it also dims and tints what lies under it
+    "veil": (0.015, 0.26),  # thin, grey and nearly even, over the sky too
+    "natural": (0.31, 0.25),  # tinted and uneven, and mostly blended in linear light
+    "smoke": (0.015, 0.22),  # close and patchy; it also dims and tints what lies under it
 }
-_THICKEST_SMOKE = 3.6
 
 
 class Light(NamedTuple):
@@ -31,18 +30,21 @@ class Light(NamedTuple):
 class Weather:
     """Draws a kind of haze for each pair."""
 
-    def __init__(self, crops: Crops, dice: Dice) -> None:
+    def __init__(self, crops: Crops, dice: Dice, is_single: Tensor) -> None:
         self._crops, self._dice, self._size = crops, dice, crops.views.shape[-2:]
+        self._is_single = is_single
         self.kind: dict[str, Tensor] = {}
+        # Or else a street would give away the kind of its haze.
+        as_photo = crops.is_photo | (is_single & dice.chance(0.4))
         draw = dice.uniform()
         for name, (of_pairs, of_photos) in SHARES.items():
-            share = torch.where(crops.is_photo, of_photos, of_pairs)
+            share = torch.where(as_photo, of_photos, of_pairs)
             self.kind[name], draw = (draw >= 0) & (draw < share), draw - share
         self.is_real = self.kind["natural"] | self.kind["smoke"]
         # Indoors, or through a long lens, even the nearest things lie deep in the haze.
         self._is_deep = torch.where(self.kind["road"], dice.chance(0.27), dice.chance(0.3))
 
-    def optical_depth(self, is_single: Tensor) -> Tensor:
+    def optical_depth(self) -> Tensor:
         dice, kind, size = self._dice, self.kind, self._size
         relative, metric = self._distances()
         is_relative = kind["film"] | (kind["natural"] & dice.chance(0.45))
@@ -51,7 +53,7 @@ class Weather:
         depth = torch.where(is_relative, relative * dice.uniform(0.4, 2.8), metric * most)
         depth = depth + dice.log_uniform(0.03, 0.9) * (kind["natural"] & dice.chance(0.5))
         # A ridge has no disparity to match, so only single views get one.
-        has_ridge = is_single & kind["natural"] & dice.chance(0.35)
+        has_ridge = self._is_single & kind["natural"] & dice.chance(0.35)
         depth = where_needed(has_ridge, lambda: self._behind_a_ridge(depth), depth)
 
         def drifting() -> Tensor:
@@ -62,16 +64,16 @@ class Weather:
             return dice.log_uniform(0.08, 0.45) * slope.exp()
 
         def smoke() -> Tensor:
-            billows = dice.clouds((3, 4), size) + dice.clouds((7, 9), size) * dice.uniform(0.2, 0.7)
+            plumes = dice.clouds((2, 2), size).lerp(dice.clouds((3, 4), size), dice.uniform(0.4, 1))
+            billows = plumes * 1.2 + dice.clouds((7, 9), size) * dice.log_uniform(0.08, 0.6)
             wisps = dice.clouds((16, 22), size) + dice.clouds((36, 50), size) * 0.4
             unevenness = torch.where(
                 dice.chance(0.6), dice.uniform(0.4, 0.9), dice.uniform(0.1, 0.4)
             )
-            patches = (billows + wisps * dice.uniform(0.05, 0.25)) * unevenness
-            thickness = (
-                dice.log_uniform(0.25, 1.8) * (patches + relative * dice.uniform(0, 0.6)).exp()
-            )
-            return (thickness / _THICKEST_SMOKE).tanh() * _THICKEST_SMOKE
+            patches = (billows + wisps * dice.log_uniform(0.015, 0.2)) * unevenness
+            thickness = dice.uniform(0.25, 1.8) * (patches + relative * dice.uniform(0, 0.7)).exp()
+            thickest = dice.log_uniform(3, 12)
+            return (thickness / thickest).tanh() * thickest
 
         depth = where_needed(kind["natural"] & dice.chance(0.6), drifting, depth)
         depth = where_needed(kind["veil"], veil, where_needed(kind["smoke"], smoke, depth))
@@ -86,7 +88,9 @@ class Weather:
         # Distant hills, and smoke in the shade, are lit by the blue of the sky.
         is_blue = torch.where(kind["smoke"], dice.chance(0.5), dice.chance(0.3))
         skylight = (-self._red_to_blue * dice.uniform(0.05, 0.22) * is_blue).exp()
-        real = (level * tint * skylight / skylight.amax(2, keepdim=True).sqrt()).clamp(max=1)
+        dust = self._red_to_blue.clamp(max=0.15) - 0.15
+        tint_of_air = tint * (dust * dice.uniform(0.1, 0.6) * dice.chance(0.06)).exp()
+        real = (level * tint_of_air * skylight / skylight.amax(2, keepdim=True).sqrt()).clamp(max=1)
         dimming = (level / 0.65).clamp(max=1) ** dice.uniform(0.3, 1)
 
         brightest = clear.amax((1, 3, 4), keepdim=True).clamp(min=0.5)
@@ -96,9 +100,14 @@ class Weather:
         shade = dice.uniform(0.75, 1.05) * skylight ** dice.uniform(0, 0.7)
         has_glow = kind["smoke"] | (kind["natural"] & dice.chance(0.65))
         glow = where_needed(has_glow, self._glow, torch.ones_like(level))
-        # Light that is scattered many times makes thick smoke brighter than thin.
-        thinness = dice.uniform(0, 0.35) * (1 - optical_depth / _THICKEST_SMOKE)
-        glow = where_needed(kind["smoke"], lambda: glow * (1.08 - thinness), glow)
+
+        def scattered_often() -> Tensor:
+            """That makes thick smoke brighter and whiter than thin."""
+            thinness = (-optical_depth / 1.8).exp() - 0.3
+            slope = dice.uniform(0, 0.6) + self._red_to_blue * dice.uniform(-0.06, 0.14)
+            return glow * (1 - thinness * slope)
+
+        glow = where_needed(kind["smoke"], scattered_often, glow)
         return Light(
             torch.where(self.is_real, real, ideal),
             glow,
@@ -114,7 +123,7 @@ class Weather:
     def gamma(self) -> Tensor:
         """A camera's tone curve undoes some of the 2.2 with which light is encoded."""
         dice = self._dice
-        on_roads = torch.where(self._crops.is_photo, 0.5, 0.04) * self.kind["road"]
+        on_roads = torch.where(self._is_single, 0.7, 0.06) * self.kind["road"]
         is_linear = dice.uniform() < torch.where(self.is_real, 0.72, on_roads)
         return torch.where(is_linear, dice.uniform(1.5, 2.5).clamp(max=2.3), 1)
 
@@ -163,5 +172,5 @@ class Weather:
         hue = brightness * dice.normal(0.15, channels=3)
         hue = hue + (dice.clouds((4, 5), size) + y) * dice.normal(0.1, channels=3)
         outdoors = dice.log_uniform(0.01, 0.1)
-        spread = torch.where(self.kind["smoke"], dice.log_uniform(0.025, 0.14), outdoors)
+        spread = torch.where(self.kind["smoke"], dice.log_uniform(0.025, 0.17), outdoors)
         return ((brightness + hue) * spread).exp()
