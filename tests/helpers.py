@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image, ImageOps
 
 
@@ -34,3 +35,7 @@ def files_in(folder):
 
 def contents(folder):
     return {name: Path(folder, name).read_bytes() for name in files_in(folder)}
+
+
+def known_failure(*values):
+    return pytest.param(*values, marks=pytest.mark.xfail(reason="see the model card", strict=True))

@@ -3,16 +3,12 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import psnr
+from helpers import known_failure, psnr
 from skimage import data
 from skimage.color import rgb2lab
 
 import unhaze
 from unhaze.core.scattering import veil
-
-
-def known_failure(*values):
-    return pytest.param(*values, marks=pytest.mark.xfail(reason="see the model card", strict=True))
 
 
 def to_uint8(image):

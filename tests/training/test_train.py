@@ -91,10 +91,10 @@ def test_one_batch_can_be_learned_from_scratch(prepared, network, ablation, monk
     trainer = Trainer(prepared)
     batch = trainer.task.draw(1)
     trainer.optimiser.learning_rate.fill_(0.001)
-    before = (trainer.task.dehaze(batch) - batch.target)[0].square().mean()
+    before = trainer.task.score(batch).nanmean()
     for _ in range(25):
         trainer.optimiser.step([trainer.task.loss(batch)])
-    assert (trainer.task.dehaze(batch) - batch.target)[0].square().mean() < before / 2
+    assert trainer.task.score(batch).nanmean() > before + 3
 
 
 @pytest.mark.parametrize(
