@@ -26,7 +26,7 @@ from unhaze.io.formats import (
     Format,
     format_to_write,
 )
-from unhaze.io.stereo_photos import holds_two_views, views_as_files
+from unhaze.io.stereo_photos import copy_jps_segment, holds_two_views, views_as_files
 
 # Each file is read once, so libvips's cache would only keep whole pictures in memory.
 pyvips.cache_set_max(0)
@@ -163,6 +163,8 @@ def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
         raise OutputError(
             f"{output.path}: the input's EXIF tags are too damaged for TIFF"
         ) from error
+    if like and format_ is JPEG and pixels.shape == like.pixels.shape:
+        copy_jps_segment(like.path, temporary)
     return notice
 
 

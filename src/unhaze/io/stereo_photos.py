@@ -57,8 +57,8 @@ def join_views(views: Sequence[Path], original: Path, target: Path) -> None:
 
 
 def copy_jps_segment(original: Path, result: Path) -> None:
-    with replacing(result) as temporary:
-        temporary.write_bytes(with_segment(result.read_bytes(), original.read_bytes(), _JPS))
+    if original.suffix.lower() == ".jps":
+        result.write_bytes(with_segment(result.read_bytes(), original.read_bytes(), _JPS))
 
 
 def with_segment(jpeg: bytes, donor: bytes, name: bytes) -> bytes:

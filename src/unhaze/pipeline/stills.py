@@ -56,15 +56,12 @@ class Still:
         if packing is None:
             return write_job(job, self.pictures, images, lambda eye: results[eye].transmission)
         shape = self.pictures[0].pixels.shape
-        notices = write_job(
+        return write_job(
             job,
             self.pictures,
             [packing.join(images, shape)],
             lambda _: _joined_map(results, packing, shape),
         )
-        if self.source.suffix.lower() == ".jps" and format_to_write(job[0].target) is JPEG:
-            stereo_photos.copy_jps_segment(self.source, job[0].target)
-        return notices
 
     def _write_mpo(self, job: Job, results: list[Result]) -> list[str]:
         """Its transmission is the left view's."""
