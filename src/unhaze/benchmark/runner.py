@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import tee
 
 from unhaze.benchmark import machine
@@ -70,8 +70,7 @@ class Bench:
             if entrant.may_drift
         }
         plans, to_score = tee(self._plan(checked, behaviours) for checked in cases)
-        # A scorer keeps the pictures that it reads, so the work is done on a copy.
-        outcomes = self._workers.map(lambda s: replace(s).scores(), (s for _, s in to_score))
+        outcomes = self._workers.map(Scorer.scores, (scorer for _, scorer in to_score))
         for checked, (finished, _), fresh in zip(cases, plans, outcomes, strict=True):
             data, case = checked.data, checked.case
             for label, scores in (finished | fresh).items():

@@ -26,8 +26,6 @@ _warm: set[tuple[str, str]] = set()
 
 @dataclass(frozen=True)
 class Scorer:
-    """Reads a case's files only if a score is needed."""
-
     protocol: Protocol
     folder: Path
     case: Case
@@ -35,25 +33,35 @@ class Scorer:
     runs: dict[str, Run | None]  # by label; None stands for the clear pair
 
     def scores(self) -> dict[str, list[Scores]]:
+        case = _OpenCase(self.protocol, self.folder, self.case)
         return {
-            label: self._timed(label, run) if run else [self._judge.score(self._pictures.clear)]
+            label: self._timed(case, label, run) if run else [case.judge.score(case.pictures.clear)]
             for label, run in self.runs.items()
         }
 
-    def _timed(self, label: str, run: Run) -> list[Scores]:
-        images, seconds = run(self._pictures.hazy)
+    def _timed(self, case: "_OpenCase", label: str, run: Run) -> list[Scores]:
+        images, seconds = run(case.pictures.hazy)
         timing = {}
         if seconds is not None and (self.report, label) not in _warm:
             _warm.add((self.report, label))
             timing["warm_up_seconds"] = seconds
-            images, seconds = run(self._pictures.hazy)
+            images, seconds = run(case.pictures.hazy)
         if seconds is not None:
             timing["seconds"] = seconds
-        return [view | timing for view in self._score(images)]
+        return [view | timing for view in case.score(images)]
 
-    def _score(self, images: Sequence[np.ndarray]) -> list[Scores]:
+
+@dataclass(frozen=True)
+class _OpenCase:
+    """Reads each of a case's files when a score first needs it, and keeps it for the others."""
+
+    protocol: Protocol
+    folder: Path
+    case: Case
+
+    def score(self, images: Sequence[np.ndarray]) -> list[Scores]:
         variant, scores = self.protocol.ssim, []
-        for image, truth in zip(images, self._pictures.clear, strict=True):
+        for image, truth in zip(images, self.pictures.clear, strict=True):
             with naming(str(self.case.hazy[0])):
                 scores.append(
                     {
@@ -64,22 +72,22 @@ class Scorer:
                 )
         if self.case.sample:
             for eye, visible in enumerate(self._visible):
-                truth = self._pictures.clear[eye]
+                truth = self.pictures.clear[eye]
                 scores[eye]["psnr_visible"] = psnr(
                     images[eye], truth, luma=variant == "luma", where=visible
                 )
-            scores[0] |= self._judge.score(images)
+            scores[0] |= self.judge.score(images)
         return scores
 
     @cached_property
-    def _pictures(self) -> Pictures:
+    def pictures(self) -> Pictures:
         return self.protocol.read(self.case)
 
     @cached_property
-    def _judge(self) -> StereoJudge:
+    def judge(self) -> StereoJudge:
         assert self.case.sample
         disparity_px = read_disparity_px(self.folder, self.case.sample)
-        return StereoJudge(self._pictures.clear, disparity_px, self._map("left_filled") > 0)
+        return StereoJudge(self.pictures.clear, disparity_px, self._map("left_filled") > 0)
 
     @cached_property
     def _visible(self) -> list[np.ndarray]:
