@@ -16,8 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.nn import parallax
+from unhaze.nn.airlight import seen_in_opaque_fog, towards_typical
 from unhaze.nn.cues import CELL, blackness, read_cues, squash, try_out
-from unhaze.nn.layers import conv
+from unhaze.nn.layers import Residual, Rise, conv, head
 
 WORKING_SIZE = (192, 512)
 
@@ -36,39 +37,6 @@ class Estimate(NamedTuple):
     early_transmissions: Tensor
     offsets_px: Tensor
     match_logits: Tensor
-
-
-def head(inputs: int, outputs: int, size: int = 1) -> nn.Conv2d:
-    """A linear layer that starts out nearly silent."""
-    layer = nn.Conv2d(inputs, outputs, size, padding=size // 2)
-    with torch.no_grad():
-        for parameter in layer.parameters():
-            parameter.mul_(0.1)
-    return layer
-
-
-class Residual(nn.Module):
-    def __init__(self, width: int, dilation: int = 1) -> None:
-        super().__init__()
-        self.first = conv(width, width, dilation=dilation)
-        self.second = head(width, width, 3)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return F.relu(features + self.second(self.first(features)))
-
-
-class Rise(nn.Module):
-    """Doubles coarse features in size and merges them with the finer ones."""
-
-    def __init__(self, coarse: int, fine: int) -> None:
-        super().__init__()
-        self.narrow = nn.Conv2d(coarse, fine, 1)
-        self.merge = conv(fine, fine)
-
-    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        return self.merge(
-            fine + F.interpolate(self.narrow(coarse), scale_factor=2, mode="bilinear")
-        )
 
 
 class AutoNet(nn.Module):
@@ -195,9 +163,9 @@ class AutoNet(nn.Module):
         maps = self.last_maps(self.finish(features, fine + self.take_trial(trial)))
         planes, applied = _assemble(maps, base, colour, haze_logit)
         drifted = airlight + self.drift(F.relu(wide)) * 0.5
-        drifted = _seen_in_opaque_fog(drifted, cell_colour, base, applied)
+        drifted = seen_in_opaque_fog(drifted, cell_colour, base, applied)
         # Doubt counts as fog, which hides only what is far away, and is left in.
-        into_smoke = (smoke_logit.detach() / 2).clamp(0, 1) * _towards_typical(
+        into_smoke = (smoke_logit.detach() / 2).clamp(0, 1) * towards_typical(
             0.4 + typical * 0.1, cell_colour, drifted, base, applied
         )
         offsets = torch.cat([cleaned, disparity], 1) * side
@@ -246,30 +214,6 @@ class AutoNet(nn.Module):
         ]
         correction, doubt, haze_logit = answer.split([3, 1, 1], 1)
         return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
-
-
-def _seen_in_opaque_fog(
-    airlight: Tensor, hazy: Tensor, physical: Tensor, applied: Tensor
-) -> Tensor:
-    """Fog that is opaque and left in is the airlight. Any other value would rim the skyline."""
-    is_left = F.relu(F.avg_pool2d(applied, (2, 4)) * 5 - 4).clamp(max=1)
-    is_opaque = (F.relu(1 - physical.abs() * 8) * is_left).detach()
-    seen, share = F.avg_pool2d(torch.cat([hazy * is_opaque, is_opaque], 1), 4, 2, 1).split(3, 1)
-    return airlight + (seen - share * airlight) / share.clamp(min=0.25)
-
-
-def _towards_typical(
-    typical: Tensor, hazy: Tensor, airlight: Tensor, physical: Tensor, applied: Tensor
-) -> Tensor:
-    """The change of airlight by which thick smoke tends to a `typical` scene's colour.
-
-    Next to nothing shows through it, so inverting it would leave bright or black patches.
-    """
-    hazy, physical = F.avg_pool2d(hazy, 2), F.avg_pool2d(physical, 2)
-    applied = F.avg_pool2d(applied, (4, 8)).clamp(0.05, 0.65)
-    # The sky is opaque too, but has a high transmission applied.
-    share = F.relu(0.8 - 2.2 * physical) * ((0.65 - applied) * 4).clamp(max=1)
-    return share.detach() * ((hazy - applied * typical) / (1 - applied) - airlight)
 
 
 def _assemble(
