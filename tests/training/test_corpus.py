@@ -7,7 +7,7 @@ from unhaze import InputError
 from unhaze.nn.parallax import shift_along_rows
 from unhaze.training import batches
 from unhaze.training.blocks import BlockTransform
-from unhaze.training.corpus import read_corpus, write_corpus
+from unhaze.training.corpus import Scene, read_corpus, write_corpus
 from unhaze.training.dice import Dice
 from unhaze.training.prepare import find_sources, prepare_scene
 from unhaze.training.scenes import SceneBank, add_cutouts
@@ -29,6 +29,37 @@ def scenes(scene, tmp_path_factory):
 
 def test_pairs_and_photos_are_told_apart(scenes):
     assert [scene.views.shape for scene in scenes] == [(2, 3, 256, 640), (1, 3, 256, 640)]
+
+
+def with_nearness(scene, folder, stored):
+    save(folder / "7.png", scene.clear[0])
+    np.save(folder / "7_nearness.npy", stored)
+    (source,) = find_sources([folder], apart_from=folder)
+    return prepare_scene(source, (256, 640))
+
+
+def test_a_photograph_takes_its_own_nearness_at_any_size_and_scale(scene, tmp_path):
+    steps = np.repeat([[0.0], [20], [40], [80]], 9, 1)
+    found = with_nearness(scene, tmp_path, steps).disparity
+    assert found.shape == (1, 256, 640)
+    assert found[0, 32::64, 100].tolist() == pytest.approx([0, 0.25, 0.5, 1])
+
+
+@pytest.mark.parametrize("stored", [np.zeros((4, 4)), np.array([[1, np.nan]])])
+def test_an_empty_or_sparse_nearness_is_refused(scene, tmp_path, stored):
+    with pytest.raises(InputError, match=r"7_nearness\.npy: needs a number at every pixel"):
+        with_nearness(scene, tmp_path, stored)
+
+
+def test_photographs_with_sky_are_drawn_more_often():
+    black, near = np.zeros((1, 3, 16, 16), np.uint8), np.ones((1, 16, 16), np.float32)
+    under_sky = near * (np.arange(16) >= 4)[:, None].astype(np.float32)
+    photos = [Scene("a/room", black, near), Scene("a/field", black + 255, under_sky)]
+    torch.manual_seed(0)
+    dice = Dice(2000, CPU, views=1)
+    whole = (dice.uniform(1, 1),) * 2
+    crops = SceneBank(photos, (16, 16), CPU).draw(dice, (4, 4), whole, misaligned=False)
+    assert crops.views.mean() == pytest.approx(5 / 7, abs=0.03)
 
 
 def test_packing_keeps_to_its_budget_and_to_the_pictures(scenes, tmp_path):

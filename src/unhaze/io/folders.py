@@ -9,7 +9,9 @@ from pathlib import Path
 from unhaze.io.formats import is_picture_name
 
 _EYE_WORD = re.compile(r"left|right|(?<![a-z0-9])[lr](?![a-z0-9])", re.IGNORECASE)
-_MAP_WORD = re.compile(r"(?<![a-z])(disp(arity|arities|[lr])?|depths?)\d?(?=/|$)", re.IGNORECASE)
+_MAP_WORD = re.compile(
+    r"(?<![a-z])(disp(arity|arities|[lr])?|depths?|nearness)\d?(?=/|$)", re.IGNORECASE
+)
 _MAP_SUFFIXES = (".npy", ".pfm", ".png", ".tif", ".tiff")
 
 

@@ -49,6 +49,14 @@ def read_depth(path: Path, picture: Picture, *, scale: float | None = None) -> n
     return cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
+def read_nearness(path: Path, picture: Picture) -> np.ndarray:
+    """Inverse depth in any unit and at any size, as monocular models give it, scaled to [0, 1]."""
+    stored = np.asarray(_read(path, picture), np.float32)
+    if not (np.isfinite(stored).all() and stored.max() > 0):
+        raise InputError(f"{path}: needs a number at every pixel, and some above 0")
+    return stored.clip(0) / stored.max()
+
+
 def _read(path: Path, picture: Picture) -> np.ndarray:
     """The stored numbers, the same way up as the picture is shown."""
     orientation = 1

@@ -18,9 +18,10 @@ from unhaze.geometry.matching import MATCHING_SIDE_PX, match_pair
 from unhaze.geometry.reprojection import fill_from_behind, reproject
 from unhaze.geometry.scaling import reduced
 from unhaze.geometry.sky import find_sky
-from unhaze.io.folders import find_pairs, is_map_name
+from unhaze.io.folders import find_maps, find_pairs, is_map_name
 from unhaze.io.formats import is_picture_name
 from unhaze.io.images import read_picture
+from unhaze.io.maps import read_nearness
 from unhaze.training.corpus import Scene, UnitRig
 from unhaze.training.recipe import RunFolder
 
@@ -32,12 +33,17 @@ class Source:
     name: str
     paths: tuple[Path, ...]
     built: tuple[Path, Sample] | None = None  # the set that it is from, and its sample there
+    nearness: Path | None = None  # a photograph's map, in place of an invented one
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.paths, self.nearness) if self.nearness else self.paths
 
 
 def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     """Pairs (`7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`) and photographs.
 
-    Depth and disparity maps that lie among them, such as `7_disp.png`, are passed over.
+    A photograph may have a `7_nearness.png`. Other maps, such as `7_disp.png`, are passed over.
     A built set gives the clear pairs that it does not hold out.
     """
     own_plot = RunFolder(apart_from).plot.resolve()
@@ -57,13 +63,19 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
             raise InputError(f"{folder}: holds no pictures")
         pairs = find_pairs(names)
         paired = {name for pair in pairs for name in pair}
-        groups: list[tuple[Path, ...]] = [
-            *pairs,
-            *((name,) for name in names if name not in paired),
-        ]
+        photos = [name for name in names if name not in paired]
+        nearness = (
+            name for name in others if is_map_name(name) and "nearness" in str(name).lower()
+        )
+        maps = {photo: folder / name for photo, name in find_maps(photos, nearness).items()}
+        groups: list[tuple[Path, ...]] = [*pairs, *((name,) for name in photos)]
         label = folder.resolve().name
         sources += [
-            Source(f"{label}/{group[0].as_posix()}", tuple(folder / name for name in group))
+            Source(
+                f"{label}/{group[0].as_posix()}",
+                tuple(folder / name for name in group),
+                nearness=maps.get(group[0]),
+            )
             for group in groups
         ]
     return sources
@@ -83,7 +95,8 @@ def _built_sources(folder: Path) -> list[Source]:
 
 def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
     """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph."""
-    views = [read_picture(path).pixels for path in source.paths]
+    pictures = [read_picture(path) for path in source.paths]
+    views = [picture.pixels for picture in pictures]
     check_same_size(views[0], views[-1], " and ".join(map(str, source.paths)))
     scale = min(1, MATCHING_SIDE_PX / max(views[0].shape[:2]))
     if min(views[0].shape[:2]) * scale < LEAST_SIDE_PX:
@@ -97,6 +110,8 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
     elif looks_hazy(views[0], find_sky(views[0])):
         # As "clear" truth, it would teach the network to leave real haze in.
         raise InputError(f"{source.paths[0]}: looks hazy already")
+    elif source.nearness:
+        disparity = read_nearness(source.nearness, pictures[0])[None]
     else:
         rng = np.random.default_rng(zlib.crc32(source.name.encode(errors="replace")))
         views, disparity = views[:1], invent_nearness(views[0], rng)[None]

@@ -61,7 +61,7 @@ def prepare_run(
 
 def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
     files = [
-        (source.name, [path.stat().st_size for path in source.paths if path.exists()])
+        (source.name, [path.stat().st_size for path in source.files if path.exists()])
         for source in sources
     ]
     return hashlib.sha256(

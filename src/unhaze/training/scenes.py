@@ -14,6 +14,8 @@ from unhaze.training.dice import Dice, is_idle, where_needed
 
 # Of crops with one view and with two, the share from real pairs, if there are photographs too.
 PAIR_SHARES = 0.25, 0.75
+# Haze is met outdoors, so a photograph that shows the sky is drawn this much more often.
+SKY_WEIGHT = 2.5
 
 
 @dataclass(frozen=True)
@@ -159,11 +161,16 @@ def _take(planes: Tensor, eyes: Tensor) -> Tensor:
     return planes.index_select(0, eyes.flatten()).unflatten(0, eyes.shape).float()
 
 
+def _is_photo_with_sky(scene: Scene) -> bool:
+    return len(scene.views) == 1 and bool((scene.disparity < 0.01).mean() > 0.02)
+
+
 def _odds(scenes: Sequence[Scene], pair_share: float) -> Tensor:
     """A folder counts by the square root of its size, so that one large source does not rule."""
     groups = [(PurePosixPath(scene.name).parent, len(scene.views)) for scene in scenes]
     sizes = Counter(groups)
     odds = torch.tensor([sizes[group] ** -0.5 for group in groups])
+    odds[torch.tensor([_is_photo_with_sky(scene) for scene in scenes])] *= SKY_WEIGHT
     is_pair = torch.tensor([views == 2 for _, views in groups])
     odds[is_pair] *= pair_share / odds[is_pair].sum()
     odds[~is_pair] *= (1 - pair_share) / odds[~is_pair].sum()
