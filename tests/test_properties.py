@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import known_failure, psnr
+from helpers import psnr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from street import RIG, street
@@ -53,11 +53,10 @@ def test_mirroring_and_swapping_the_eyes_mirrors_the_fog(seed):
         assert np.mean(np.abs(first.transmission - second.transmission[:, ::-1]) < 0.01) > 0.97
 
 
-@pytest.mark.parametrize("least_db", [27, known_failure(28)])
-def test_mirroring_and_swapping_the_eyes_mirrors_the_dehazing(scene, least_db):
+def test_mirroring_and_swapping_the_eyes_mirrors_the_dehazing(scene):
     mirrored = unhaze.dehaze_pair(*scene.foggy[::-1, :, ::-1])
     for first, second in zip(unhaze.dehaze_pair(*scene.foggy), mirrored[::-1], strict=True):
-        assert psnr(first.image, second.image[:, ::-1]) > least_db
+        assert psnr(first.image, second.image[:, ::-1]) > 28
         assert np.abs(first.transmission - second.transmission[:, ::-1]).mean() < 0.04
 
 
