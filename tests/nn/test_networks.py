@@ -7,7 +7,8 @@ import unhaze
 from unhaze.core.resample import shrink
 from unhaze.core.scattering import unveil
 from unhaze.core.shipped import shipped_file
-from unhaze.nn.auto import WORKING_SIZE, _towards_typical
+from unhaze.nn.airlight import towards_typical
+from unhaze.nn.auto import WORKING_SIZE
 from unhaze.nn.bidnet import BidNet, StereoTransformation
 from unhaze.nn.export import export_onnx
 from unhaze.nn.losses import Batch, auto_loss, restore
@@ -77,7 +78,7 @@ def test_single_views_need_no_matching(scene):
 )
 def test_only_thick_smoke_tends_to_a_typical_colour(physical, applied, expected):
     hazy, cells = torch.full((1, 3, 2, 2), 0.9), torch.ones(1, 1, 4, 8)
-    change = _towards_typical(0.4, hazy, 0.9, cells[..., :2, :2] * physical, cells * applied)
+    change = towards_typical(0.4, hazy, 0.9, cells[..., :2, :2] * physical, cells * applied)
     torch.testing.assert_close(unveil(hazy, applied, 0.9 + change), torch.full_like(hazy, expected))
 
 
