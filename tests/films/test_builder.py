@@ -117,8 +117,12 @@ def test_reviewing_in_chromium(cli, server, page):
         assert (
             page.locator(f"#{kind}").evaluate("i => i.decode().then(() => i.naturalWidth)") == 320
         )
-    for key in ("r", "ArrowRight", "k", "k", "ArrowLeft", "u"):
+    for key in ("r", "ArrowRight", "k", "k", "ArrowLeft"):
         page.keyboard.press(key)
+    # The fourth row is current and rejected before its "k" too, so the undo waits for that.
+    page.wait_for_selector("li:nth-child(4)[aria-current] .kept")
+    assert read_decisions(Path("out")) == {ids[0]: False, ids[2]: True, ids[3]: True}
+    page.keyboard.press("u")
     page.wait_for_selector("li:nth-child(4)[aria-current] .rejected")
     assert read_decisions(Path("out")) == {ids[0]: False, ids[2]: True}
 
