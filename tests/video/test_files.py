@@ -113,6 +113,14 @@ def test_times_sound_subtitles_and_chapters_are_kept(cli, pair):
     assert [round(frame.time * 1000) for frame in frames_of("trial.mkv")] == [0, 10, 100, 400, 440]
 
 
+def test_a_title_that_is_not_utf_8_does_not_stop_a_film(cli, pair):
+    make("a.mkv", pair[0], extras=sound_and_subtitles)
+    Path("a.mkv").write_bytes(Path("a.mkv").read_bytes().replace(b"Sumu", b"S\xe4mu"))
+    assert cli("remove", "a.mkv").code == 0
+    with av.open("a_dehazed.mkv") as film:
+        assert film.metadata["title"] == "S\ufffdmu"
+
+
 @pytest.mark.parametrize("suffix", [".mov", ".mkv"])
 def test_a_timecode_and_sound_that_leads_the_picture_are_kept(cli, pair, suffix):
     def extras(output, video):
