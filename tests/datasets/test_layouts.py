@@ -93,6 +93,21 @@ def test_kittis_next_time_step_is_not_taken():
     assert frame.disparity.path is None
 
 
+@pytest.mark.parametrize(
+    ("name", "is_taken"),
+    [
+        ("7_disp.png", True),
+        ("7_dispL.png", True),
+        ("7_depth.png", False),
+        ("7_nearness.png", False),
+    ],
+)
+def test_a_folders_name_does_not_make_a_map_disparity(name, is_taken):
+    names = [Path("displays", file) for file in ("7_L.png", "7_R.png", name)]
+    [frame] = find_frames(Path("in"), names)
+    assert frame.disparity.path == (names[2] if is_taken else None)
+
+
 def test_native_samples(cli, samples):
     assert cli("dataset", "stereo", samples, "-o", "out", "--beta", 0.02).code == 0
     rigs = {s.id.split("/")[0]: s.parameters["rig"] for s in read_set(Path("out"))}

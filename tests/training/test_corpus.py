@@ -51,6 +51,13 @@ def test_an_empty_or_sparse_nearness_is_refused(scene, tmp_path, stored):
         with_nearness(scene, tmp_path, stored)
 
 
+def test_a_folders_name_does_not_make_depth_nearness(tmp_path):
+    for name in ("7.png", "7_depth.png"):
+        save(tmp_path / "nearness_trial" / name, np.zeros((4, 4), np.uint8))
+    (source,) = find_sources([tmp_path], apart_from=tmp_path)
+    assert source.nearness is None
+
+
 def test_photographs_with_sky_are_drawn_more_often():
     black, near = np.zeros((1, 3, 16, 16), np.uint8), np.ones((1, 16, 16), np.float32)
     under_sky = near * (np.arange(16) >= 4)[:, None].astype(np.float32)

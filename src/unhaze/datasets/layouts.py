@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from unhaze.core.errors import InputError
-from unhaze.io.folders import eye_of, find_maps, find_pairs, is_map_name, without_roles
+from unhaze.io.folders import eye_of, find_maps, find_pairs, map_kind, without_roles
 from unhaze.io.formats import is_picture_name
 from unhaze.io.rig import Rig
 from unhaze.pipeline.fog_files import DepthFile
@@ -163,10 +163,10 @@ def _scene_flow(tree: Tree) -> Iterator[Frame]:
 def _plain(tree: Tree) -> Iterator[Frame]:
     """{left,right,disparity}/NAME, or NAME_{L,R,disp}; perhaps with calib.txt or camera.json."""
     names = list(tree.names.values())
-    views = [name for name in names if is_picture_name(name) and not is_map_name(name)]
+    views = [name for name in names if is_picture_name(name) and not map_kind(name)]
     partners = dict(find_pairs(views))
     lefts = [name for name in views if eye_of(name) == "l"] if partners else []
-    maps = find_maps(lefts, (n for n in names if is_map_name(n) and "disp" in str(n).lower()))
+    maps = find_maps(lefts, (name for name in names if map_kind(name) == "disparity"))
     for left in lefts:
         beside = (top / file for top in left.parents for file in ("calib.txt", "camera.json"))
         yield Frame(

@@ -10,7 +10,10 @@ from unhaze.io.formats import is_picture_name
 
 _EYE_WORD = re.compile(r"left|right|(?<![a-z0-9])[lr](?![a-z0-9])", re.IGNORECASE)
 _MAP_WORD = re.compile(
-    r"(?<![a-z])(disp(arity|arities|[lr])?|depths?|nearness)\d?(?=/|$)", re.IGNORECASE
+    r"(?<![a-z])"
+    r"(?:(?P<disparity>disp(?:arity|arities|[lr])?)|(?P<depth>depths?)|(?P<nearness>nearness))"
+    r"\d?(?=/|$)",
+    re.IGNORECASE,
 )
 _MAP_SUFFIXES = (".npy", ".pfm", ".png", ".tif", ".tiff")
 
@@ -39,9 +42,10 @@ def list_pictures(folder: Path) -> list[Path]:
     return list(filter(is_picture_name, list_files(folder)))
 
 
-def is_map_name(name: Path) -> bool:
-    """True for the likes of `7_disp.png` and `depth/7.png`."""
-    return bool(_MAP_WORD.search(_stem(name)))
+def map_kind(name: Path) -> str | None:
+    """What the likes of `7_disp.png` and `depth/7.png` hold, by the last word for a map."""
+    words = list(_MAP_WORD.finditer(_stem(name)))
+    return words[-1].lastgroup if words else None
 
 
 def eye_of(name: Path) -> str | None:

@@ -18,7 +18,7 @@ from unhaze.geometry.matching import MATCHING_SIDE_PX, match_pair
 from unhaze.geometry.reprojection import fill_from_behind, reproject
 from unhaze.geometry.scaling import reduced
 from unhaze.geometry.sky import find_sky
-from unhaze.io.folders import find_maps, find_pairs, is_map_name
+from unhaze.io.folders import find_maps, find_pairs, map_kind
 from unhaze.io.formats import is_picture_name
 from unhaze.io.images import read_picture
 from unhaze.io.maps import read_nearness
@@ -57,16 +57,14 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
         names = [
             name
             for name in filter(is_picture_name, others)
-            if not is_map_name(name) and (folder / name).resolve() != own_plot
+            if not map_kind(name) and (folder / name).resolve() != own_plot
         ]
         if not (names or sets):
             raise InputError(f"{folder}: holds no pictures")
         pairs = find_pairs(names)
         paired = {name for pair in pairs for name in pair}
         photos = [name for name in names if name not in paired]
-        nearness = (
-            name for name in others if is_map_name(name) and "nearness" in str(name).lower()
-        )
+        nearness = (name for name in others if map_kind(name) == "nearness")
         maps = {photo: folder / name for photo, name in find_maps(photos, nearness).items()}
         groups: list[tuple[Path, ...]] = [*pairs, *((name,) for name in photos)]
         label = folder.resolve().name

@@ -12,7 +12,7 @@ from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
 from unhaze.datasets.manifest import File, file_hash, sets_and_other_files
 from unhaze.geometry.halves import Halves
-from unhaze.io.folders import find_pairs, is_map_name
+from unhaze.io.folders import find_pairs, map_kind
 from unhaze.io.formats import is_picture_name, is_video_name
 from unhaze.io.images import read_views
 from unhaze.io.packing import Packing, StereoTag
@@ -92,7 +92,7 @@ def find_sources(paths: Sequence[Path], report: Callable[[str], None]) -> Iterat
             yield Source((path,), path.name, str(path))
             continue
         names = sets_and_other_files(path)[1]
-        stills = [name for name in names if is_picture_name(name) and not is_map_name(name)]
+        stills = [name for name in names if is_picture_name(name) and not map_kind(name)]
         videos = [name for name in names if is_video_name(name)]
         if not (stills or videos):
             report(f"{path}: holds no videos or pictures")
