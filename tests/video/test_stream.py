@@ -46,13 +46,14 @@ def test_a_cut_starts_afresh(pair):
 
 
 def test_a_flash_is_ridden_out_and_a_step_in_exposure_followed(pair):
-    stream, results = Stream(), []
-    for number, gain in enumerate([1] * 8 + [1.5, 3] + [1] * 3 + [0.7] * 2):
-        views = [noisy(view, gain) for view in pair]
-        results.append(stream.process(*views, time_s=number / 30)[0])
+    stream, gains = Stream(), [1] * 8 + [1.5, 3] + [1] * 3 + [0.7] * 2
+    frames = [[noisy(view, gain) for view in pair] for gain in gains]
+    results = [stream.process(*views, time_s=number / 30)[0] for number, views in enumerate(frames)]
     assert results[10].airlight == pytest.approx(results[7].airlight, abs=0.001)
     assert results[10].image.mean() == pytest.approx(results[7].image.mean(), abs=0.2)
-    assert results[-1].airlight == pytest.approx(unhaze.dehaze_pair(*views)[0].airlight, abs=0.01)
+    at_the_step, _ = unhaze.dehaze_pair(*frames[13])
+    for result in results[13:]:
+        assert result.airlight == pytest.approx(at_the_step.airlight, abs=0.001)
 
 
 @pytest.mark.parametrize("interval_s", [0, 0.2])
