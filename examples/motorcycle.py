@@ -4,6 +4,7 @@ The pair is Motorcycle from the Middlebury 2014 stereo data set (Scharstein, Hir
 Kitajima, Krathwohl, Nešić, Wang and Westling), as scikit-image carries it.
 """
 
+import argparse
 import subprocess
 import sys
 from pathlib import Path
@@ -50,4 +51,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "out"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default="out", help="where to write")
+    main(parser.parse_args().folder)
