@@ -37,5 +37,7 @@ def contents(folder):
     return {name: Path(folder, name).read_bytes() for name in files_in(folder)}
 
 
-def known_failure(*values):
-    return pytest.param(*values, marks=pytest.mark.xfail(reason="see the model card", strict=True))
+def known_failure(*values, strict=True):
+    return pytest.param(
+        *values, marks=pytest.mark.xfail(reason="see the model card", strict=strict)
+    )

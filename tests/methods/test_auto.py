@@ -24,7 +24,8 @@ def test_a_pair_comes_out_clear_with_the_true_haze(scene):
         assert np.abs(result.transmission - transmission).mean() < 0.05
 
 
-@pytest.mark.parametrize("least_db", [0.5, known_failure(1)])
+# It is so nearly 1 dB that another CPU's rounding could pass.
+@pytest.mark.parametrize("least_db", [0.5, known_failure(1, strict=False)])
 def test_the_second_view_helps(scene, least_db):
     alone, paired = unhaze.dehaze(scene.foggy[0]), unhaze.dehaze_pair(*scene.foggy)[0]
     assert psnr(paired.image, scene.clear[0]) > psnr(alone.image, scene.clear[0]) + least_db
