@@ -35,7 +35,7 @@ def test_a_broken_run_resumes_to_the_same_weights_and_they_dehaze(cli, prepared,
     absent = ["cv2", "matplotlib", "numba", "onnx", "onnxruntime", "PIL", "pyvips", "rich", "typer"]
     bare = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
     bare += "from unhaze.training.__main__ import main; main()"
-    subprocess.run([sys.executable, "-c", bare, "bare"], check=True, capture_output=True)
+    subprocess.run([sys.executable, "-c", bare, "bare"], check=True)
 
     assert list(Trainer(prepared).train(most_seconds=0)) == [1]
     assert cli(*TRAIN, "-o", "run").code == 0
@@ -54,25 +54,34 @@ def test_a_broken_run_resumes_to_the_same_weights_and_they_dehaze(cli, prepared,
     assert "other pictures" in cli(*TRAIN, "-o", "run").errors[0]
 
 
+def on_two_processes(*arguments):
+    torchrun = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2"
+    return subprocess.check_output(
+        [sys.executable, *torchrun.split(), *arguments], text=True
+    ).split()
+
+
+def test_a_team_has_let_go_of_its_threads_before_python_ends(tmp_path):
+    """One that is left can abort its process, and torchrun then kills the leader as it saves."""
+    script = """
+import atexit, weakref, torch
+from unhaze.training.team import Team
+atexit.register(lambda: team.leads and print(group()))
+team = Team()
+group = weakref.ref(torch.distributed.group.WORLD)
+torch.optim.Adam([torch.zeros(1, requires_grad=True)])
+team.follow()
+"""
+    (tmp_path / "script.py").write_text(script)
+    assert on_two_processes(tmp_path / "script.py") == ["None"]
+
+
 def test_two_processes_train_the_weights_that_one_does(cli, prepared):
     Recipe(steps=3, batch_pairs=6, optimiser="adam").save(prepared.recipe)
     shutil.copytree("run", "team")
     start = Trainer(prepared).task.network.state_dict()
     list(Trainer(prepared).train())
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr"]
-    command = [
-        *torchrun,
-        "127.0.0.1",
-        "--nproc-per-node",
-        "2",
-        "-m",
-        "unhaze",
-        "train",
-        "-o",
-        "team",
-    ]
-    done = subprocess.run(command, check=True, capture_output=True, text=True)
-    assert done.stdout.split() == [str(Path("team/model.onnx"))]
+    assert on_two_processes("-m", "unhaze", "train", "-o", "team") == [str(Path("team/model.onnx"))]
 
     alone, together = load_file(prepared.weights), load_file("team/weights.safetensors")
     moved, gap = (

@@ -5,6 +5,10 @@ import os
 from datetime import timedelta
 
 import torch
+
+# Optimisers import this later, when its default arguments would keep the process group alive.
+# The group's threads would then outlast Python, and now and then abort the process.
+import torch.distributed.nn
 from torch import Tensor, distributed
 
 
