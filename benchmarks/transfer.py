@@ -23,7 +23,7 @@ from unhaze.fog.relative import relative_scene
 from unhaze.geometry.flow import reduced_flow
 from unhaze.geometry.invented import invent_nearness
 from unhaze.geometry.scaling import reduced
-from unhaze.geometry.survey import survey_flow
+from unhaze.geometry.scene_depth import depth_from_flow
 from unhaze.io.folders import find_pairs, list_pictures
 from unhaze.training.recipe import Recipe, RunFolder
 
@@ -38,7 +38,7 @@ def build_sets(pairs: Path, folder: Path) -> None:
         flow = reduced_flow(eyes := [reduced(eye, scale) for eye in eyes])
         if flow is None or not flow.has_relief:
             continue
-        stereo = survey_flow(eyes, flow)
+        stereo = depth_from_flow(eyes, flow)
         crude = replace(stereo, nearness=[invent_nearness(eyes[0], np.random.default_rng(number))])
         law = Relative(blur_px=Relative.blur_px * eyes[0].shape[1] / 1920)
         for depth, survey in zip(DEPTHS, (stereo, crude), strict=True):

@@ -13,11 +13,11 @@ import numpy as np
 from interfaces import report, run_command, seconds, views_of
 
 import unhaze
+from unhaze.batch.jobs import plan_jobs
+from unhaze.batch.video import dehaze_video
 from unhaze.io.clip import Clip
 from unhaze.io.encoder import CODECS
-from unhaze.pipeline.jobs import plan_jobs
-from unhaze.pipeline.options import Options
-from unhaze.pipeline.video import dehaze_video
+from unhaze.options import Options
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from film import pack, write_video

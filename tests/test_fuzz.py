@@ -23,9 +23,9 @@ from unhaze.io.images import read_views
 from unhaze.io.stereo_photos import holds_two_views, join_views, views_as_files
 from unhaze.io.video import open_video
 from unhaze.methods import published
-from unhaze.nn.published.aodnet import AodNet
-from unhaze.nn.weights import load_network
-from unhaze.training.corpus import Scene, read_corpus, write_corpus
+from unhaze.methods.published.aodnet import AodNet
+from unhaze.methods.weights import load_network
+from unhaze.training.corpus import CorpusScene, read_corpus, write_corpus
 from unhaze.training.recipe import Recipe
 
 fuzzing = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -140,7 +140,7 @@ def test_torch_checkpoints(legacy, edits):
 @given(EDITS, st.data())
 def test_our_own_weights_and_corpus(edits, data):
     pixels = np.zeros((1, 3, 16, 16), np.uint8)
-    write_corpus([Scene("a", pixels, pixels[:, 0] / 2)], Path("corpus"), most_bytes=10**6)
+    write_corpus([CorpusScene("a", pixels, pixels[:, 0] / 2)], Path("corpus"), most_bytes=10**6)
     with safe_open("corpus", "pt") as file:
         corpus = {"0": file.get_tensor("0")}, json.loads(file.metadata()["unhaze"])
     recipe = {"network": "aodnet", "ablation": "none"}

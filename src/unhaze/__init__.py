@@ -5,13 +5,13 @@
 >>> left, right = unhaze.add_fog(left_image, right_image, amount=0.5)
 """
 
+from unhaze.api import dehaze, dehaze_pair
 from unhaze.core.errors import InputError, OutputError, UnhazeError
+from unhaze.fog.api import add_fog
 from unhaze.fog.result import Fogged
 from unhaze.io.rig import Rig
-from unhaze.pipeline.arrays import dehaze, dehaze_pair
-from unhaze.pipeline.fog_arrays import add_fog
-from unhaze.pipeline.result import Result
-from unhaze.pipeline.stream import Stream
+from unhaze.result import Result
+from unhaze.stream import Stream
 
 __all__ = [
     "Fogged",

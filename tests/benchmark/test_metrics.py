@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from unhaze.benchmark.colour import ciede2000, lab_difference
 from unhaze.benchmark.metrics import psnr, ssim
-from unhaze.benchmark.statistics import Estimate, estimate, student_t
+from unhaze.benchmark.statistics import Interval, estimate, student_t
 from unhaze.benchmark.stereo import StereoJudge
 
 GAUSSIAN = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
@@ -85,15 +85,15 @@ def test_students_t(freedom):
 def test_intervals_are_over_scenes():
     values = [20.0, 40, 27, 33]
     margin = stats.ttest_1samp(values, 0).confidence_interval().high - 30
-    assert estimate(values, list("abcd")) == Estimate(
+    assert estimate(values, list("abcd")) == Interval(
         4, 30, pytest.approx(np.std(values, ddof=1)), pytest.approx(margin)
     )
     assert estimate(values * 10, list("abcd") * 10).margin == pytest.approx(margin)
 
 
 def test_identical_images_are_left_out_of_a_mean():
-    assert estimate([math.inf, 20], ["a", "b"]) == Estimate(1, 20)
-    assert estimate([math.inf], ["a"]) == Estimate(0)
+    assert estimate([math.inf, 20], ["a", "b"]) == Interval(1, 20)
+    assert estimate([math.inf], ["a"]) == Interval(0)
 
 
 def test_the_stereo_judge():

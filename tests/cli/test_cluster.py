@@ -15,7 +15,7 @@ from film import Take, made_up_still, write_film
 from helpers import contents, files_in, save
 
 from unhaze import UnhazeError
-from unhaze.pipeline.workers import Workers
+from unhaze.batch.workers import Workers
 
 COMMANDS = {
     "remove": "remove in/left --right in/right",

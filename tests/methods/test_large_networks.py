@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 
 import unhaze
 from unhaze.methods import loading
-from unhaze.nn.published import networks, uhd
-from unhaze.nn.published.checkpoints import read_torch
-from unhaze.nn.published.networks import NETWORKS, Wrapped
+from unhaze.methods.published import networks, uhd
+from unhaze.methods.published.checkpoints import read_torch
+from unhaze.methods.published.networks import NETWORKS, TiledNetwork
 
 AUTHORS = sorted((Path(__file__).parent / "authors").iterdir())
 
@@ -60,7 +60,7 @@ def test_it_gives_what_its_authors_code_gave(file, tmp_path):
     is_recent = name in ("dm2fnet", "4kdehazing")
     torch.save(as_its_authors_save_it(name, state), path, _use_new_zipfile_serialization=is_recent)
 
-    result = Wrapped(name, NETWORKS[name].read(path)).in_tiles(seeded.picture(*facts["size"]))
+    result = TiledNetwork(name, NETWORKS[name].read(path)).in_tiles(seeded.picture(*facts["size"]))
     assert np.std(facts["probes"]) > 0.02
     assert seeded.probes(result) == pytest.approx(facts["probes"], abs=1e-4)
     for shape in [(1, 1), (33, 70, 3)]:
@@ -99,7 +99,7 @@ def test_4k_dehazing_gives_the_same_in_tiles(monkeypatch):
     torch.manual_seed(0)
     for module, name in ((networks, "TILE_PX"), (uhd, "GRID_SIDE_PX"), (uhd, "COLOUR_SIDE_PX")):
         monkeypatch.setattr(module, name, 32)
-    network, hazy = Wrapped("4kdehazing", uhd.UhdNet()).eval(), seeded.picture(70, 100)
+    network, hazy = TiledNetwork("4kdehazing", uhd.UhdNet()).eval(), seeded.picture(70, 100)
     torch.testing.assert_close(network.in_tiles(hazy), network(hazy).detach())
 
 
@@ -122,7 +122,7 @@ def test_faded_tiles_leave_no_seam():
             return tile - tile.mean()
 
     ramp = torch.linspace(0, 1, 3000).expand(1, 3, 800, -1)
-    assert Wrapped("dm2fnet", Levelled()).in_tiles(ramp).diff().abs().max() < 1 / 255
+    assert TiledNetwork("dm2fnet", Levelled()).in_tiles(ramp).diff().abs().max() < 1 / 255
 
 
 def test_the_list_says_how_each_was_checked(cli):

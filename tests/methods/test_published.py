@@ -13,7 +13,7 @@ from scipy import io, ndimage
 
 import unhaze
 from unhaze.methods.loading import WEIGHTS_VARIABLE
-from unhaze.nn.published import networks
+from unhaze.methods.published import networks
 
 WEIGHTS = os.environ.get(WEIGHTS_VARIABLE)
 HAZY = np.random.default_rng(0).random((3, 38, 46), np.float32)
@@ -94,7 +94,7 @@ def mscnn(path):
 @pytest.mark.parametrize("make", [aodnet, dehazenet, mscnn])
 def test_a_checkpoint_gives_what_scipy_computes_tiled_or_not(tmp_path, monkeypatch, make):
     expected, network = make(tmp_path / "file"), networks.NETWORKS[make.__name__]
-    wrapped = networks.Wrapped(make.__name__, network.read(tmp_path / "file"))
+    wrapped = networks.TiledNetwork(make.__name__, network.read(tmp_path / "file"))
     assert expected.std() > 0.005
     for tile_px in (64, 16):
         monkeypatch.setattr(networks, "TILE_PX", tile_px)

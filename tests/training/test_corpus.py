@@ -4,13 +4,14 @@ import torch
 from helpers import psnr, save
 
 from unhaze import InputError
-from unhaze.nn.parallax import shift_along_rows
-from unhaze.training import batches
-from unhaze.training.blocks import BlockTransform
-from unhaze.training.corpus import Scene, read_corpus, write_corpus
-from unhaze.training.dice import Dice
+from unhaze.auto.network.parallax import shift_along_rows
+from unhaze.fog.synthetic import batches
+from unhaze.fog.synthetic.batch_random import BatchRandom
+from unhaze.fog.synthetic.crops import add_cutouts
+from unhaze.fog.synthetic.jpeg import BlockTransform
+from unhaze.training.corpus import CorpusScene, read_corpus, write_corpus
 from unhaze.training.prepare import find_sources, prepare_scene
-from unhaze.training.scenes import SceneBank, add_cutouts
+from unhaze.training.scenes import SceneBank
 
 CPU = torch.device("cpu")
 
@@ -61,11 +62,11 @@ def test_a_folders_name_does_not_make_depth_nearness(tmp_path):
 def test_photographs_with_sky_are_drawn_more_often():
     black, near = np.zeros((1, 3, 16, 16), np.uint8), np.ones((1, 16, 16), np.float32)
     under_sky = near * (np.arange(16) >= 4)[:, None].astype(np.float32)
-    photos = [Scene("a/room", black, near), Scene("a/field", black + 255, under_sky)]
+    photos = [CorpusScene("a/room", black, near), CorpusScene("a/field", black + 255, under_sky)]
     torch.manual_seed(0)
-    dice = Dice(2000, CPU, views=1)
-    whole = (dice.uniform(1, 1),) * 2
-    crops = SceneBank(photos, (16, 16), CPU).draw(dice, (4, 4), whole, misaligned=False)
+    random = BatchRandom(2000, CPU, views=1)
+    whole = (random.uniform(1, 1),) * 2
+    crops = SceneBank(photos, (16, 16), CPU).draw(random, (4, 4), whole, misaligned=False)
     assert crops.views.mean() == pytest.approx(5 / 7, abs=0.03)
 
 
@@ -83,11 +84,11 @@ def test_packing_keeps_to_its_budget_and_to_the_pictures(scenes, tmp_path):
 @pytest.mark.parametrize("which", [0, 1])
 def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
     torch.manual_seed(0)
-    dice, bank = Dice(24, CPU), SceneBank([scenes[which]], (256, 640), CPU)
+    random, bank = BatchRandom(24, CPU), SceneBank([scenes[which]], (256, 640), CPU)
     crops = bank.draw(
-        dice, (96, 256), (dice.uniform(0.6, 1), dice.uniform(0.6, 1)), misaligned=True
+        random, (96, 256), (random.uniform(0.6, 1), random.uniform(0.6, 1)), misaligned=True
     )
-    batch = batches.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
+    batch = batches.varied_fog(add_cutouts(crops, random), random, BlockTransform())
     assert all(values.isfinite().all() for values in batch)
     grey, is_paired = batch.target.mean(1, keepdim=True), batch.offset_px.abs().amax((1, 2, 3)) > 0
     aligned, unaligned = (
@@ -101,9 +102,9 @@ def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
 
 def test_single_views_are_their_own_partners_and_hazier_than_their_targets(scenes):
     torch.manual_seed(0)
-    dice, bank = Dice(24, CPU, views=1), SceneBank(scenes, (256, 640), CPU)
-    crops = bank.draw(dice, (96, 256), (dice.uniform(0.6, 1),) * 2, misaligned=True)
-    batch = batches.varied_fog(add_cutouts(crops, dice), dice, BlockTransform())
+    random, bank = BatchRandom(24, CPU, views=1), SceneBank(scenes, (256, 640), CPU)
+    crops = bank.draw(random, (96, 256), (random.uniform(0.6, 1),) * 2, misaligned=True)
+    batch = batches.varied_fog(add_cutouts(crops, random), random, BlockTransform())
     assert batch.partner.tolist() == list(range(24))
     assert all(len(values) == 24 and values.isfinite().all() for values in batch)
     assert not batch.offset_px.any()

@@ -8,7 +8,7 @@ import torch
 from helpers import displayed, psnr, save
 from safetensors.torch import load_file
 
-from unhaze.nn.published import uhd
+from unhaze.methods.published import uhd
 from unhaze.training.examples import Pictures
 from unhaze.training.loop import Trainer
 from unhaze.training.recipe import PUBLISHED_NETWORKS, Recipe, RunFolder

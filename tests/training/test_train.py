@@ -10,8 +10,8 @@ from helpers import displayed, psnr, save
 from safetensors.torch import load_file
 
 from unhaze import InputError
-from unhaze.nn.losses import Vgg16Features
-from unhaze.nn.stored import write_tensors
+from unhaze.io.tensors import write_tensors
+from unhaze.methods.bidnet.losses import Vgg16Features
 from unhaze.training.loop import Trainer
 from unhaze.training.recipe import CHOICES, Recipe, RunFolder
 
@@ -65,9 +65,9 @@ def test_a_team_has_let_go_of_its_threads_before_python_ends(tmp_path):
     """One that is left can abort its process, and torchrun then kills the leader as it saves."""
     script = """
 import atexit, weakref, torch
-from unhaze.training.team import Team
+from unhaze.training.process_group import ProcessGroup
 atexit.register(lambda: team.leads and print(group()))
-team = Team()
+team = ProcessGroup()
 group = weakref.ref(torch.distributed.group.WORLD)
 torch.optim.Adam([torch.zeros(1, requires_grad=True)])
 team.follow()

@@ -14,15 +14,15 @@ import numpy as np
 
 from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.protocol import digest, read_rgb8
-from unhaze.core.errors import InputError, naming
+from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_same_size
 from unhaze.datasets.manifest import file_hash
+from unhaze.dehazer import Dehazer
 from unhaze.io.folders import list_pictures
 from unhaze.methods.external import find_function
 from unhaze.methods.loading import choose, split_label
 from unhaze.methods.table import METHODS
-from unhaze.pipeline.options import Options
-from unhaze.pipeline.views import Dehazer
+from unhaze.options import Options
 
 CONTROLS = ("input", "levels")
 # The row of a stereo set that gives the matcher the clear pair.
@@ -64,7 +64,7 @@ def _dehazed(
     options: Options, names: list[str], hazy: list[np.ndarray]
 ) -> tuple[list[np.ndarray], float]:
     dehazer, start = Dehazer(options), time.perf_counter()
-    with naming(*names):
+    with prefix_errors(*names):
         results = dehazer(hazy, names)
     return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import pyvips
 
+from unhaze.batch.workers import Workers
 from unhaze.benchmark.protocol import digest
 from unhaze.core.parallel import available_cores
-from unhaze.pipeline.workers import Workers
 
 
 def versions() -> dict[str, str]:

@@ -12,7 +12,7 @@ from unhaze.benchmark.metrics import SSIM_VARIANTS
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
 from unhaze.io.images import read_picture
-from unhaze.pipeline.options import Options
+from unhaze.options import Options
 
 # Below this, 8 bits hold almost nothing of the scene.
 LEAST_VISIBLE_TRANSMISSION = 0.1

@@ -10,7 +10,7 @@ from unhaze.benchmark.page import to_html
 from unhaze.benchmark.runner import Bench
 from unhaze.benchmark.texts import to_csv, to_latex, to_markdown
 from unhaze.core.errors import OutputError
-from unhaze.io.atomic import remove_leftovers_of, replacing
+from unhaze.io.atomic import atomic_write, remove_leftovers_of
 
 RESULTS, PAGE = "results.json", "index.html"
 FILES = RESULTS, "images.csv", "tables.md", "tables.tex", PAGE
@@ -37,4 +37,4 @@ def write_report(folder: Path, results: dict[str, Any], bench: Bench) -> None:
     remove_leftovers_of(folder / name for name in FILES)
     with ExitStack() as stack:
         for name, text in zip(FILES, texts, strict=True):
-            stack.enter_context(replacing(folder / name)).write_bytes(text.encode())
+            stack.enter_context(atomic_write(folder / name)).write_bytes(text.encode())

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import tee
 
+from unhaze.batch.jobs import EYES
+from unhaze.batch.workers import Workers
 from unhaze.benchmark import machine
 from unhaze.benchmark.cache import Cache
 from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.entrants import CLEAR_ROW, Entrant
 from unhaze.benchmark.protocol import Protocol, digest
 from unhaze.benchmark.scoring import Scorer, Scores
-from unhaze.pipeline.jobs import EYES
-from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)

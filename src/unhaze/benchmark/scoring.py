@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from unhaze.batch.jobs import EYES
 from unhaze.benchmark.colour import ciede2000
 from unhaze.benchmark.data import Case
 from unhaze.benchmark.entrants import Run
 from unhaze.benchmark.metrics import psnr, ssim
 from unhaze.benchmark.protocol import LEAST_VISIBLE_TRANSMISSION, Pictures, Protocol
 from unhaze.benchmark.stereo import StereoJudge
-from unhaze.core.errors import naming
+from unhaze.core.errors import prefix_errors
 from unhaze.datasets.files import read_disparity_px
 from unhaze.io.images import read_picture
-from unhaze.pipeline.jobs import EYES
 
 Scores = dict[str, float]
 
@@ -62,7 +62,7 @@ class _OpenCase:
     def score(self, images: Sequence[np.ndarray]) -> list[Scores]:
         variant, scores = self.protocol.ssim, []
         for image, truth in zip(images, self.pictures.clear, strict=True):
-            with naming(str(self.case.hazy[0])):
+            with prefix_errors(str(self.case.hazy[0])):
                 scores.append(
                     {
                         "psnr": psnr(image, truth, luma=variant == "luma"),

@@ -10,7 +10,7 @@ CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """None stands where too few values are finite."""
 
     count: int
@@ -19,18 +19,18 @@ class Estimate:
     margin: float | None = None  # half the confidence interval of the mean
 
 
-def estimate(values: Sequence[float], scenes: Sequence[str]) -> Estimate:
+def estimate(values: Sequence[float], scenes: Sequence[str]) -> Interval:
     """The mean of the finite values. Images of one scene are not independent, so count as one."""
     is_finite = np.isfinite(values)
     kept, groups = np.array(values)[is_finite], np.array(scenes)[is_finite]
     if len(kept) < 2:
-        return Estimate(len(kept), *kept.tolist())
+        return Interval(len(kept), *kept.tolist())
     mean, deviation = float(kept.mean()), float(kept.std(ddof=1))
     residuals = np.bincount(np.unique(groups, return_inverse=True)[1], kept - mean)
     if len(residuals) < 2:
-        return Estimate(len(kept), mean, deviation)
+        return Interval(len(kept), mean, deviation)
     error = np.sqrt(np.square(residuals).sum() * len(residuals) / (len(residuals) - 1)) / len(kept)
-    return Estimate(len(kept), mean, deviation, float(error) * student_t(len(residuals) - 1))
+    return Interval(len(kept), mean, deviation, float(error) * student_t(len(residuals) - 1))
 
 
 @cache

@@ -76,9 +76,9 @@ def add(
     weather.with_preset(preset, blur).check_scale(is_metric=bool(rig or depth))
 
     announce_compiling()
+    from unhaze.batch.add import DepthFile, fog_files
+    from unhaze.batch.jobs import plan_jobs
     from unhaze.io.folders import list_files
-    from unhaze.pipeline.fog_files import DepthFile, fog_files
-    from unhaze.pipeline.jobs import plan_jobs
 
     maps = disparity or depth
     is_cityscapes = bool(calib and calib[0].suffix.lower() == ".json") and map_scale is None

@@ -13,8 +13,8 @@ from unhaze.cli.console import say, with_progress
 from unhaze.io.packing import FLAT, Packing
 
 if TYPE_CHECKING:
-    from unhaze.pipeline.batch import Outcome
-    from unhaze.pipeline.jobs import Plan
+    from unhaze.batch.jobs import Plan
+    from unhaze.batch.outcomes import Outcome
 
 
 Inputs = Annotated[

@@ -50,6 +50,7 @@ def bench(
     device: Device = "cpu",
 ) -> None:
     """Score methods against two controls, and write tables and a page."""
+    from unhaze.batch.workers import Workers, open_workers
     from unhaze.benchmark.cache import open_cache
     from unhaze.benchmark.data import find_sets
     from unhaze.benchmark.entrants import enter
@@ -57,7 +58,6 @@ def bench(
     from unhaze.benchmark.report import PAGE, check_folder, write_report
     from unhaze.benchmark.results import gather
     from unhaze.benchmark.runner import Bench, check_cases
-    from unhaze.pipeline.workers import Workers, open_workers
 
     announce_compiling()
     protocol = Protocol(ssim, look, truth_frame)

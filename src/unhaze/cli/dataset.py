@@ -58,8 +58,8 @@ def stereo(
     rig = chosen_rig(calib, focal, baseline)
 
     announce_compiling()
+    from unhaze.batch.workers import open_workers
     from unhaze.datasets.stereo import Settings, StereoBuilder
-    from unhaze.pipeline.workers import open_workers
 
     root, output = as_seen_by(cluster, root), as_seen_by(cluster, output)
     builder = StereoBuilder(
@@ -113,9 +113,9 @@ def movies(
     law = Relative(far_over_near, blur, airlight_percentile)
 
     announce_compiling()
+    from unhaze.batch.workers import open_workers
     from unhaze.datasets.films.builder import FilmBuilder, Settings
     from unhaze.io.packing import Packing
-    from unhaze.pipeline.workers import open_workers
 
     settings, layout = Settings(seed, law, keep_indoor), layout and Packing(layout).layout
     if manifest and (settings, layout, right_first) != (Settings(), None, None):

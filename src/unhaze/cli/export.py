@@ -18,9 +18,9 @@ def export(
 ) -> None:
     """Write trained weights as an ONNX model. Use it with `--method NAME=MODEL.onnx`."""
     require_train_extra()
-    from unhaze.nn.export import export_onnx
-    from unhaze.nn.published.networks import Wrapped
-    from unhaze.nn.weights import load_network
+    from unhaze.methods.export import export_onnx
+    from unhaze.methods.published.networks import TiledNetwork
+    from unhaze.methods.weights import load_network
     from unhaze.training.recipe import RunFolder
 
     weights = RunFolder(weights).weights if weights.is_dir() else weights
@@ -29,7 +29,7 @@ def export(
         raise OutputError(f"{output}: the output must be a new .onnx file")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     network = load_network(weights)
-    if isinstance(network, Wrapped):
+    if isinstance(network, TiledNetwork):
         raise InputError(f"{weights}: needs no export; give it as --method {network.name}=FILE")
     export_onnx(network, output)
     print(output)

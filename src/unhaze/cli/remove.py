@@ -14,7 +14,7 @@ from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.cli.worker_options import Cluster, Device, Jobs, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.io.clip import Clip
-from unhaze.pipeline.options import Options
+from unhaze.options import Options
 
 
 class Extra(str, Enum):
@@ -68,9 +68,9 @@ def remove(
         raise InputError("visibility needs metres: give --calib, or --focal and --baseline")
 
     announce_compiling()
-    from unhaze.pipeline.files import dehaze_files, is_video_job
-    from unhaze.pipeline.jobs import plan_jobs
-    from unhaze.pipeline.workers import open_workers
+    from unhaze.batch.jobs import plan_jobs
+    from unhaze.batch.remove import dehaze_files, is_video_job
+    from unhaze.batch.workers import open_workers
 
     plan = plan_jobs(
         [as_seen_by(cluster, path) for path in inputs],

@@ -45,8 +45,8 @@ def train(
     require_train_extra()
     from unhaze.training.curves import plot_curves
     from unhaze.training.loop import Trainer
+    from unhaze.training.process_group import ProcessGroup
     from unhaze.training.run import prepare_run
-    from unhaze.training.team import Team
 
     run = RunFolder(output)
     source = recipe or (run.recipe if run.recipe.exists() else None)
@@ -60,10 +60,10 @@ def train(
     )
     if model not in (None, settings.network):
         raise InputError(f"{source}: is for {settings.network}, not {model}")
-    team = Team()
-    if team.leads:
+    processes = ProcessGroup()
+    if processes.leads:
         prepare_run(run, settings, folders or [], progress=with_progress, report=say)
-    team.follow()
+    processes.follow()
     if prepare_only:
         print(output)
         return
@@ -72,7 +72,7 @@ def train(
     stepping = trainer.train(
         most_seconds=float("inf") if minutes is None else 60 * minutes, compiled=compiled
     )
-    if not team.leads:
+    if not processes.leads:
         deque(stepping, 0)
         return
     label = f"Training on {trainer.device.type}"

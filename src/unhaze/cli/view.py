@@ -11,7 +11,7 @@ from unhaze.cli.pages import Browser, Port, serve
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.io.formats import is_video_name
-from unhaze.pipeline.options import Options
+from unhaze.options import Options
 
 
 def view(
@@ -37,7 +37,7 @@ def view(
         raise InputError(f"{picture}: the page shows one still; try a video with remove --duration")
 
     announce_compiling()
-    from unhaze.pipeline.jobs import plan_jobs
+    from unhaze.batch.jobs import plan_jobs
     from unhaze.web.view import Viewer
 
     plan = plan_jobs([picture], right=right, output=output, mark="_dehazed")

@@ -23,7 +23,7 @@ def missing_extra(user: str, module: str | None, extra: str) -> UnhazeError:
 
 
 @contextmanager
-def naming(*names: str) -> Iterator[None]:
+def prefix_errors(*names: str) -> Iterator[None]:
     """Put the first name before an InputError that begins with none: arrays have no file name."""
     try:
         yield

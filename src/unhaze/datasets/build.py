@@ -18,7 +18,7 @@ from unhaze.datasets.manifest import (
     read_samples,
     write_samples,
 )
-from unhaze.io.atomic import remove_leftovers, replacing
+from unhaze.io.atomic import atomic_write, remove_leftovers
 from unhaze.io.folders import list_files
 from unhaze.io.text import read_settings
 
@@ -86,7 +86,7 @@ class Build:
         if not path.exists():
             if self.folder.is_file() or list_files(self.folder):
                 raise OutputError(f"{self.folder}: is not empty; choose a new folder")
-            with replacing(path) as temporary:
+            with atomic_write(path) as temporary:
                 temporary.write_text(json.dumps(settings, indent=2) + "\n", newline="\n")
             return
         try:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from unhaze.batch.jobs import EYES
 from unhaze.core.images import to_uint16
 from unhaze.datasets.manifest import File, Sample
 from unhaze.fog.result import Fogged
-from unhaze.geometry.survey import Survey
+from unhaze.geometry.scene_depth import SceneDepth
 from unhaze.io.images import Output, Picture, read_picture, write_pictures
-from unhaze.pipeline.jobs import EYES
 
 _FINEST_DISPARITY_SCALE = 256
 
@@ -25,21 +25,21 @@ class SceneFiles:
         folder: Path,
         name: str,
         clear: Sequence[np.ndarray],
-        survey: Survey,
+        scene_depth: SceneDepth,
         pictures: Sequence[Picture] = (),
     ) -> None:
         """`pictures` lend their metadata."""
         self._folder, self._name = folder, name
         self._pictures = dict(zip(EYES, pictures, strict=False))
-        nearness = survey.nearness[0]
+        nearness = scene_depth.nearness[0]
         scale = 2 ** math.floor(math.log2(65535 / (nearness.max() + 1)))
         scale = min(_FINEST_DISPARITY_SCALE, scale)
         self.encoding: dict[str, Any] = {
             "scale": scale,
-            "horizon_px": float(survey.horizon_px) + 0.0,
+            "horizon_px": float(scene_depth.horizon_px) + 0.0,
         }
         planes = {"left_disparity": np.rint(nearness * scale).astype(np.uint16)}
-        for eye, view, filled in zip(EYES, clear, survey.filled, strict=True):
+        for eye, view, filled in zip(EYES, clear, scene_depth.filled, strict=True):
             planes |= {f"{eye}_clear": view, f"{eye}_filled": filled * np.uint8(255)}
         self._shared = self._write(planes, "")
 

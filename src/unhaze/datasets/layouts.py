@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from unhaze.batch.add import DepthFile
 from unhaze.core.errors import InputError
 from unhaze.io.folders import eye_of, find_maps, find_pairs, map_kind, without_roles
 from unhaze.io.formats import is_picture_name
 from unhaze.io.rig import Rig
-from unhaze.pipeline.fog_files import DepthFile
 
 UNSPLIT = "all"
 _SPLIT = re.compile(r"(train|val|test)(ing|idation)?[QHF]?(_extra)?", re.IGNORECASE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from unhaze.geometry.flow import Flow
 from unhaze.geometry.scaling import reduced
-from unhaze.geometry.survey import flow_sky
+from unhaze.geometry.scene_depth import flow_sky
 
 DARK_HIGHLIGHTS, DARK_MEDIAN = 60, 15
 LEAST_TEXTURED_SHARE = 0.12

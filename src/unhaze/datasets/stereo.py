@@ -7,6 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from unhaze.batch.jobs import EYES
+from unhaze.batch.outcomes import Outcome, attempt
+from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError
 from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.files import SceneFiles
@@ -17,9 +20,6 @@ from unhaze.fog.options import BIDNET_AIRLIGHTS, Weather, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.images import Picture, read_picture
 from unhaze.io.rig import Rig
-from unhaze.pipeline.batch import Outcome, attempt
-from unhaze.pipeline.jobs import EYES
-from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class _Job:
         scene = depth.scene(pictures, settings.rig or self._rig(frame, pictures[0]))
 
         clear = [picture.pixels for picture in pictures]
-        written = SceneFiles(self.slot.folder, frame.name, clear, scene.survey, pictures)
+        written = SceneFiles(self.slot.folder, frame.name, clear, scene.scene_depth, pictures)
 
         samples = []
         for beta in settings.betas:

@@ -15,7 +15,12 @@ from unhaze.fog.scene import Scene
 from unhaze.geometry.camera import Camera
 from unhaze.geometry.consistency import fitting_factor
 from unhaze.geometry.flow import reduced_flow
-from unhaze.geometry.survey import NO_PARALLAX, survey_flow, survey_map, survey_pair
+from unhaze.geometry.scene_depth import (
+    NO_PARALLAX,
+    depth_from_flow,
+    depth_from_map,
+    depth_from_pair,
+)
 from unhaze.io.rig import Rig
 
 MOST_PIXELS, MOST_SIDE = 100_000_000, 32_000
@@ -54,24 +59,24 @@ def make_scene(images: Sequence[np.ndarray], depth: Depth, law: Relative | None 
         check = len(views) == 2 and not depth.exact
         if check and not (check := _views_confirm(views, disparity_px)):
             notices.append("the views do not confirm the depth, so it is used unchecked")
-        survey = survey_map(views, disparity_px, rig, check=check, has_sky=depth.has_sky)
+        scene_depth = depth_from_map(views, disparity_px, rig, check=check, has_sky=depth.has_sky)
     elif len(views) == 1:
         raise InputError("fog needs distance: give a right view, a depth or a disparity")
     elif law:
         flow = reduced_flow(views)
         if flow is None or not flow.has_relief:
             raise InputError(NO_PARALLAX)
-        survey = survey_flow(views, flow, has_sky=depth.has_sky)
+        scene_depth = depth_from_flow(views, flow, has_sky=depth.has_sky)
     else:
-        survey = survey_pair(views, rig, has_sky=depth.has_sky)
-    if survey.looks_swapped:
+        scene_depth = depth_from_pair(views, rig, has_sky=depth.has_sky)
+    if scene_depth.looks_swapped:
         notices.append("the top seems nearer than the bottom; are the eyes swapped?")
 
     if law:
-        scene = relative_scene(images, survey, law)
+        scene = relative_scene(images, scene_depth, law)
     else:
         is_exact = depth.exact and disparity_px is not None
-        scene = metric_scene(images, [] if is_exact else views, survey, rig)
+        scene = metric_scene(images, [] if is_exact else views, scene_depth, rig)
     return replace(scene, rig=real_rig, notices=tuple(notices))
 
 

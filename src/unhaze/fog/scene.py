@@ -11,7 +11,7 @@ from unhaze.core.parallel import in_strips
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather
 from unhaze.fog.render import render, render_in_light, transmission_through
 from unhaze.fog.result import Fogged
-from unhaze.geometry.survey import Survey
+from unhaze.geometry.scene_depth import SceneDepth
 from unhaze.io.rig import Rig
 
 # Raise this whenever the same inputs would give other pixels.
@@ -22,7 +22,7 @@ RENDERER_VERSION = 1
 class Scene:
     images: Sequence[np.ndarray]
     distances: Sequence[np.ndarray]  # in the unit that beta is per
-    survey: Survey
+    scene_depth: SceneDepth
     filters: Sequence[Callable[[np.ndarray], np.ndarray]] = ()  # for each view's transmission
     airlight: tuple[float, ...] = (DEFAULT_AIRLIGHT,) * 3  # unless the weather has one
     rig: Rig | None = None
@@ -34,7 +34,7 @@ class Scene:
         beta, notices = weather.density, self.notices
         if beta is None:
             amount = DEFAULT_AMOUNT if weather.amount is None else weather.amount
-            beta = -math.log1p(-amount) / median_distance(self.distances[0], self.survey)
+            beta = -math.log1p(-amount) / median_distance(self.distances[0], self.scene_depth)
         elif beta and self.is_metric:
             notices += self._remarks_on(beta)
         airlight = np.array(weather.airlight_rgb or self.airlight, np.float32)
@@ -46,22 +46,22 @@ class Scene:
             transmission = np.rint(transmission.clip(0, 1) * 65535) / 65535
             foggy = _veiled(image, transmission, airlight, weather.linear) if beta else image.copy()
             shown = beta if self.is_metric or weather.relative else None
-            filled = self.survey.filled[eye]
+            filled = self.scene_depth.filled[eye]
             results.append(Fogged(foggy, transmission, filled, airlight.copy(), shown, notices))
         return results
 
     def _remarks_on(self, beta: float) -> tuple[str, ...]:
         """A depth in the wrong unit, or a road's density indoors, shows as all fog or none."""
-        median_m = median_distance(self.distances[0], self.survey)
+        median_m = median_distance(self.distances[0], self.scene_depth)
         if beta * median_m <= 5 and beta * np.percentile(_sample(self.distances[0]), 90) >= 0.1:
             return ()
         effect = "hides most of it" if beta * median_m > 5 else "barely shows"
         return (f"half the scene is within {median_m:.3g} m, so a beta of {beta:g} {effect}",)
 
 
-def median_distance(distance: np.ndarray, survey: Survey) -> float:
+def median_distance(distance: np.ndarray, scene_depth: SceneDepth) -> float:
     """Of the left view, sky aside."""
-    ground = _sample(distance)[_sample(survey.nearness[0]) > 0]
+    ground = _sample(distance)[_sample(scene_depth.nearness[0]) > 0]
     return float(np.median(ground)) or 1.0 if ground.size else 1.0
 
 

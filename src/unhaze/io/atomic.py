@@ -13,7 +13,7 @@ _TEMPORARY = f".{'[0-9a-f]' * 32}.part"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a hidden temporary name, which becomes `path` if the block ends without an error."""
     temporary = path.with_name(f".{_mark(path)}{secrets.token_hex(8)}.part")
     try:

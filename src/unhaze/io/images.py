@@ -15,7 +15,7 @@ import pyvips
 from unhaze.core.errors import InputError, OutputError
 from unhaze.core.images import check_image, check_pixel_count, white_level, with_channel_axis
 from unhaze.io import metadata
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 from unhaze.io.formats import (
     ADVICE_BY_SUFFIX,
     FORMAT_NAMES,
@@ -139,7 +139,7 @@ def write_pictures(outputs: Sequence[Output]) -> list[str]:
 
 def _write(output: Output, format_: Format, stack: ExitStack) -> str | None:
     pixels, notice = _fit(with_channel_axis(output.pixels), format_, output.path)
-    temporary, like = stack.enter_context(replacing(output.path)), output.like
+    temporary, like = stack.enter_context(atomic_write(output.path)), output.like
     if like and like.format is format_ and _are_equal(pixels, like.pixels):
         # Coding a JPEG again would change pixels that dehazing did not.
         shutil.copyfile(like.path, temporary)

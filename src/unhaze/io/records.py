@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from unhaze.core.errors import InputError
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 from unhaze.io.text import encoding_of
 
 Item = TypeVar("Item")
@@ -34,5 +34,5 @@ def read_records(
 
 
 def write_records(path: Path, version: int, records: Iterable[dict[str, Any]]) -> None:
-    with replacing(path) as temporary, temporary.open("w", newline="\n") as file:
+    with atomic_write(path) as temporary, temporary.open("w", newline="\n") as file:
         file.writelines(json.dumps({"version": version, **record}) + "\n" for record in records)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from unhaze.core.errors import InputError
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 
 _MPF, _JPS = b"MPF\0", b"_JPSJPS_"
 _ENTRIES_TAG, _DISPARITY_IMAGE = 0xB002, 0x020002
@@ -52,7 +52,7 @@ def join_views(views: Sequence[Path], original: Path, target: Path) -> None:
     # Any further entry is a thumbnail of the hazy picture, and is left empty.
     for number, (at, _) in enumerate(_entries(left)):
         struct.pack_into(order + "2I", patched, at + 4, *(places[number] if number < 2 else (0, 0)))
-    with replacing(target) as temporary:
+    with atomic_write(target) as temporary:
         temporary.write_bytes(patched + right)
 
 

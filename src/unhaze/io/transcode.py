@@ -10,7 +10,7 @@ import av
 
 from unhaze.core.errors import InputError, OutputError
 from unhaze.core.parallel import Background
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 from unhaze.io.clip import Clip
 from unhaze.io.encoder import Encoder
 from unhaze.io.formats import CONTAINERS
@@ -25,7 +25,7 @@ def transcoding(video: Video, target: Path, clip: Clip) -> Iterator["Transcoder"
     """`target` appears only if the block ends well. Call `finish` last in it."""
     if target.suffix.lower() not in CONTAINERS:
         raise OutputError(f"{target}: a video's extension must be one of {', '.join(CONTAINERS)}")
-    with replacing(target) as temporary:
+    with atomic_write(target) as temporary:
         # Otherwise Matroska draws random identifiers, and no two runs give the same bytes.
         container, repeatable = CONTAINERS[target.suffix.lower()], {"fflags": "+bitexact"}
         output = av.open(

@@ -11,9 +11,9 @@ import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, check_same_size, with_channel_axis
-from unhaze.methods.method import Dehazed, Method
+from unhaze.core.method import Dehazed, Method
+from unhaze.io.onnx_model import OnnxModel
 from unhaze.methods.photo import Photo, Restored, blend
-from unhaze.methods.runner import Runner
 
 _SIDE_MULTIPLE = 64
 
@@ -44,7 +44,7 @@ def from_function(target: str) -> Method:
     return _adapted(target, run, takes_pair=needed == 2)
 
 
-def from_onnx(runner: Runner) -> Method:
+def from_onnx(runner: OnnxModel) -> Method:
     """Its one input, or two for a pair, is 1 x 3 x H x W or 1 x H x W x 3 float RGB in [0, 1]."""
     is_planar = runner.view_shape[-1:] != [3]
 

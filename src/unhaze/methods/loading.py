@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from unhaze.core.errors import InputError, missing_extra
+from unhaze.core.method import Dehazed, Method
 from unhaze.core.shipped import shipped_file
-from unhaze.methods.method import Dehazed, Method
 from unhaze.methods.table import METHODS, Entry
 
 # A folder of checkpoints may be named in place of the file, if the file keeps its published name.
@@ -118,9 +118,9 @@ def _load(choice: Choice, device: str, _modified: int | None) -> Method:
     assert choice.weights
     if entry and entry.checkpoint:
         try:
-            from unhaze.methods import published
+            from unhaze.methods.published import running
 
-            method = published.load(choice.name, choice.weights, device)
+            method = running.load(choice.name, choice.weights, device)
         except ModuleNotFoundError as error:
             raise missing_extra(choice.name, error.name, "networks") from error
         return partial(_within_limit, choice.name, method)
@@ -128,10 +128,12 @@ def _load(choice: Choice, device: str, _modified: int | None) -> Method:
 
 
 def _load_onnx(path: Path, wanted: str | None, device: str) -> Method:
-    from unhaze.methods import auto, bidnet, external
-    from unhaze.methods.runner import Runner
+    from unhaze.auto import estimate as auto
+    from unhaze.io.onnx_model import OnnxModel
+    from unhaze.methods import external
+    from unhaze.methods.bidnet import method as bidnet
 
-    runner = Runner(path, device)
+    runner = OnnxModel(path, device)
     if wanted and runner.network != wanted:
         raise InputError(f"{path}: holds {runner.network or 'another network'}, not {wanted}")
     if runner.network is None:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from unhaze.core.images import colour_channels, storage_levels, to_rgb8
+from unhaze.core.method import Dehazed, Method
 from unhaze.core.parallel import in_order
 from unhaze.core.scattering import unveil
-from unhaze.methods.method import Dehazed, Method
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,8 @@ from torch import Tensor
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import PIXEL_LIMIT
-from unhaze.nn.stored import interpreting, read_tensors, write_tensors
-from unhaze.training.blocks import BlockTransform
+from unhaze.fog.synthetic.jpeg import BlockTransform
+from unhaze.io.tensors import interpreting, read_tensors, write_tensors
 
 KIND, VERSION = "corpus", 1
 # The disparity's square root is stored, on this many levels: fog needs the far end to be exact.
@@ -36,7 +36,7 @@ class UnitRig(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
+class CorpusScene:
     """One or two clear views, with sides that are multiples of 16."""
 
     name: str
@@ -47,7 +47,7 @@ class Scene:
 
 
 def write_corpus(
-    scenes: Sequence[Scene], path: Path, *, most_bytes: int, fingerprint: str = ""
+    scenes: Sequence[CorpusScene], path: Path, *, most_bytes: int, fingerprint: str = ""
 ) -> None:
     """Pack `scenes` as finely as `most_bytes` allows."""
     budget = most_bytes - sum(400 + len(json.dumps(scene.name)) for scene in scenes)
@@ -88,10 +88,10 @@ def read_fingerprint(path: Path) -> str:
     return read_tensors(path, KIND, VERSION)[1].get("fingerprint", "")
 
 
-def read_corpus(path: Path) -> list[Scene]:
+def read_corpus(path: Path) -> list[CorpusScene]:
     tensors, header = read_tensors(path, KIND, VERSION)
 
-    def unpack(number: int) -> Scene:
+    def unpack(number: int) -> CorpusScene:
         entry = header["scenes"][number]
         count, _, height, width = entry["shape"]
         blob = tensors[str(number)].numpy().tobytes()
@@ -104,13 +104,13 @@ def read_corpus(path: Path) -> list[Scene]:
         low, high = entry["range"]
         disparity = (low + (high - low) * root**2).half().numpy()
         rig = UnitRig(*entry["rig"]) if "rig" in entry else None
-        return Scene(entry["name"], views.numpy(), disparity, rig)
+        return CorpusScene(entry["name"], views.numpy(), disparity, rig)
 
     with interpreting(path, KIND), ThreadPoolExecutor(4) as pool:
         return list(pool.map(unpack, range(len(header["scenes"]))))
 
 
-def _pack(scene: Scene, step: float) -> bytes:
+def _pack(scene: CorpusScene, step: float) -> bytes:
     disparity = torch.from_numpy(scene.disparity).float()
     root = ((disparity - disparity.min()) / (disparity.max() - disparity.min() + 1e-9)).sqrt()
     depth = _transform.of_planes(root * _DISPARITY_LEVELS) / _transform.coarseness[0]

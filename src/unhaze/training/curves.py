@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 from unhaze.training.loop import Point
 
 
@@ -18,5 +18,5 @@ def plot_curves(points: Sequence[Point], path: Path) -> None:
         axes = figure.add_subplot(1, 2, place, title=title, xlabel="step")
         axes.plot(steps, [getattr(point, name) for point in points], marker=".")
         axes.grid(alpha=0.3)
-    with replacing(path) as temporary:
+    with atomic_write(path) as temporary:
         figure.savefig(temporary, format="png")

@@ -14,7 +14,7 @@ from unhaze.benchmark.data import FOR_TRAINING, Case, find_sets
 from unhaze.benchmark.protocol import Protocol
 from unhaze.core.parallel import available_cores, in_order
 from unhaze.io.records import read_records, write_records
-from unhaze.nn.weights import build_network
+from unhaze.methods.weights import build_network
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import psnr_of, split
 

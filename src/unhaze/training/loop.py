@@ -10,13 +10,13 @@ from torch import Tensor
 
 from unhaze.core.errors import InputError
 from unhaze.core.shipped import shipped_file
-from unhaze.io.atomic import remove_leftovers_of, replacing
-from unhaze.nn.stored import interpreting, read_tensors, write_tensors
-from unhaze.nn.weights import load_network, save_weights
+from unhaze.io.atomic import atomic_write, remove_leftovers_of
+from unhaze.io.tensors import interpreting, read_tensors, write_tensors
+from unhaze.methods.weights import load_network, save_weights
 from unhaze.training.optimiser import Optimiser
+from unhaze.training.process_group import ProcessGroup
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import AutoTask, BidNetTask, Task
-from unhaze.training.team import Team
 
 KIND, VERSION = "checkpoint", 1
 CHECKPOINT_EVERY_S = 30.0
@@ -39,13 +39,13 @@ class Trainer:
 
     def __init__(self, run: RunFolder) -> None:
         self.run, self.recipe = run, Recipe.load(run.recipe)
-        self.team = Team()
-        self.device = self.team.device
+        self.processes = ProcessGroup()
+        self.device = self.processes.device
         torch.manual_seed(self.recipe.seed)
         self.task = _make_task(self.recipe, run, self.device)
         self.optimiser = Optimiser(self.task.network, muon=self.recipe.optimiser == "muon")
         self.curves: list[Point] = []
-        if self.team.leads:
+        if self.processes.leads:
             remove_leftovers_of(vars(run).values())
         if run.checkpoint.exists():
             self._resume()
@@ -68,20 +68,20 @@ class Trainer:
         if self.device.type == "cuda":
             torch.set_float32_matmul_precision("high")
             torch.backends.cudnn.benchmark = True
-            if self.task.can_replay and self.team.size == 1:
+            if self.task.can_replay and self.processes.size == 1:
                 take_step = _replayed(take_step)
         started = saved = time.monotonic()
         total, count = torch.zeros((), device=self.device), 0
         while self.step < self.recipe.steps:
-            self._seed(self.team.rank)
+            self._seed(self.processes.rank)
             self.optimiser.learning_rate.fill_(learning_rate(self.recipe, self.step))
             total += take_step()
             self.step, count = self.step + 1, count + 1
             now = time.monotonic()
-            is_last = self.team.follow(
+            is_last = self.processes.follow(
                 self.step == self.recipe.steps or now - started > most_seconds
             )
-            if self.team.leads and (is_last or now - saved > CHECKPOINT_EVERY_S):
+            if self.processes.leads and (is_last or now - saved > CHECKPOINT_EVERY_S):
                 loss = float(total) / count
                 seconds = time.monotonic() - saved + (self.curves[-1].seconds if self.curves else 0)
                 self.curves.append(
@@ -100,17 +100,21 @@ class Trainer:
             else self.task.draw
         )
         loss_of = torch.compile(self.task.loss, dynamic=False) if compiled else self.task.loss
-        pairs, team, on_cpu = self.recipe.batch_pairs, self.team, self.device.type == "cpu"
-        parts = -(-pairs // _PAIRS_A_PART) if on_cpu else min(team.size, pairs)
+        pairs, processes, on_cpu = (
+            self.recipe.batch_pairs,
+            self.processes,
+            self.device.type == "cpu",
+        )
+        parts = -(-pairs // _PAIRS_A_PART) if on_cpu else min(processes.size, pairs)
 
         def losses() -> Iterator[Tensor]:
-            for part in range(team.rank, parts, team.size):
+            for part in range(processes.rank, parts, processes.size):
                 if on_cpu:
                     self._seed(part)
                 count = len(range(part, pairs, parts))
                 yield loss_of(draw(count)) * (count / pairs)
 
-        return lambda: self.optimiser.step(losses(), team.add_up)
+        return lambda: self.optimiser.step(losses(), processes.add_up)
 
     def _seed(self, part: int) -> None:
         """So a run draws the same, however often it is resumed and by however many processes."""
@@ -134,7 +138,7 @@ class Trainer:
         recipe, rows = asdict(self.recipe), [astuple(point) for point in self.curves]
         save_weights(self.task.network, self.run.weights, recipe, self.step)
         table = [[field.name for field in fields(Point)], *rows]
-        with replacing(self.run.curves) as temporary:
+        with atomic_write(self.run.curves) as temporary:
             temporary.write_text("".join(",".join(map(str, row)) + "\n" for row in table))
         # Last, so that a kill never leaves a finished run with stale weights.
         write_tensors(

@@ -22,14 +22,14 @@ from unhaze.io.folders import find_maps, find_pairs, map_kind
 from unhaze.io.formats import is_picture_name
 from unhaze.io.images import read_picture
 from unhaze.io.maps import read_nearness
-from unhaze.training.corpus import Scene, UnitRig
+from unhaze.training.corpus import CorpusScene, UnitRig
 from unhaze.training.recipe import RunFolder
 
 LEAST_SIDE_PX = 64
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingPicture:
     name: str
     paths: tuple[Path, ...]
     built: tuple[Path, Sample] | None = None  # the set that it is from, and its sample there
@@ -40,7 +40,7 @@ class Source:
         return (*self.paths, self.nearness) if self.nearness else self.paths
 
 
-def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
+def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[TrainingPicture]:
     """Pairs (`7_L.jpg` with `7_R.jpg`, or `left/7.png` with `right/7.png`) and photographs.
 
     A photograph may have a `7_nearness.png`. Other maps, such as `7_disp.png`, are passed over.
@@ -69,7 +69,7 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
         groups: list[tuple[Path, ...]] = [*pairs, *((name,) for name in photos)]
         label = folder.resolve().name
         sources += [
-            Source(
+            TrainingPicture(
                 f"{label}/{group[0].as_posix()}",
                 tuple(folder / name for name in group),
                 nearness=maps.get(group[0]),
@@ -79,10 +79,10 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[Source]:
     return sources
 
 
-def _built_sources(folder: Path) -> list[Source]:
+def _built_sources(folder: Path) -> list[TrainingPicture]:
     scenes = {sample.scene: sample for sample in training_samples(folder)}
     return [
-        Source(
+        TrainingPicture(
             f"{folder.resolve().name}/{scene}",
             (sample.path(folder, "left_clear"), sample.path(folder, "right_clear")),
             (folder, sample),
@@ -91,7 +91,7 @@ def _built_sources(folder: Path) -> list[Source]:
     ]
 
 
-def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
+def prepare_scene(source: TrainingPicture, size: tuple[int, int]) -> CorpusScene:
     """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph."""
     pictures = [read_picture(path) for path in source.paths]
     views = [picture.pixels for picture in pictures]
@@ -123,7 +123,7 @@ def prepare_scene(source: Source, size: tuple[int, int]) -> Scene:
         )
         for planes in (views, disparity)
     )
-    return Scene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps, rig)
+    return CorpusScene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps, rig)
 
 
 def _stored_geometry(folder: Path, sample: Sample) -> tuple[np.ndarray, UnitRig | None]:

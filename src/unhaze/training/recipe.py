@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError
-from unhaze.io.atomic import replacing
+from unhaze.io.atomic import atomic_write
 from unhaze.io.text import read_settings
 
 VERSION = 1
@@ -98,7 +98,7 @@ class Recipe:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
 
     def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
+        with atomic_write(path) as temporary:
             temporary.write_text(json.dumps({"version": VERSION, **asdict(self)}, indent=2) + "\n")
 
 

@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.parallel import Progress, available_cores, in_order, or_input_error
-from unhaze.nn.losses import Vgg16Features
-from unhaze.nn.stored import write_tensors
-from unhaze.training.corpus import Scene, read_fingerprint, write_corpus
+from unhaze.io.tensors import write_tensors
+from unhaze.methods.bidnet.losses import Vgg16Features
+from unhaze.training.corpus import CorpusScene, read_fingerprint, write_corpus
 from unhaze.training.examples import find_examples, read_examples, write_examples
-from unhaze.training.prepare import Source, find_sources, prepare_scene
+from unhaze.training.prepare import TrainingPicture, find_sources, prepare_scene
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import needs_vgg
 
@@ -59,7 +59,7 @@ def prepare_run(
     recipe.save(run.recipe)
 
 
-def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
+def _fingerprint(sources: Sequence[TrainingPicture], recipe: Recipe) -> str:
     files = [
         (source.name, [path.stat().st_size for path in source.files if path.exists()])
         for source in sources
@@ -70,8 +70,11 @@ def _fingerprint(sources: Sequence[Source], recipe: Recipe) -> str:
 
 
 def _prepare_scenes(
-    sources: Sequence[Source], recipe: Recipe, progress: Progress, report: Callable[[str], None]
-) -> list[Scene]:
+    sources: Sequence[TrainingPicture],
+    recipe: Recipe,
+    progress: Progress,
+    report: Callable[[str], None],
+) -> list[CorpusScene]:
     scenes = []
     prepare = partial(prepare_scene, size=recipe.corpus_size)
     outcomes = in_order(or_input_error(prepare), sources, available_cores())

@@ -2,46 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.training.corpus import Scene, UnitRig
-from unhaze.training.dice import Dice, is_idle, where_needed
+from unhaze.fog.synthetic.batch_random import BatchRandom, where_needed
+from unhaze.fog.synthetic.crops import Crops, coordinates, sample
+from unhaze.training.corpus import CorpusScene, UnitRig
 
 # Of crops with one view and with two, the share from real pairs, if there are photographs too.
 PAIR_SHARES = 0.25, 0.75
 # Haze is met outdoors, so a photograph that shows the sky is drawn this much more often.
 SKY_WEIGHT = 2.5
-
-
-@dataclass(frozen=True)
-class Crops:
-    views: Tensor  # pairs x 2 x 3 x H x W in [0, 1]
-    disparity_px: Tensor  # pairs x 2 x 1 x H x W; zero at infinity
-    convergence_px: Tensor  # what a matcher would measure is disparity_px minus this
-    off_axis_px: Tensor  # each pixel's distance from the centre of the uncropped frame
-    frame_width_px: Tensor
-    rig: Tensor  # the fields of a UnitRig, first
-    is_photo: Tensor
-
-
-def coordinates(size: Sequence[int], device: torch.device) -> tuple[Tensor, Tensor]:
-    """Pixel centres from -1 to 1: a row of x, and a column of y."""
-    y, x = ((torch.arange(side, device=device) + 0.5) * 2 / side - 1 for side in size)
-    return x, y[:, None]
-
-
-def sample(planes: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Bilinear samples of pairs x 2 x C x H x W `planes`, at coordinates from -1 to 1."""
-    grid = torch.stack(torch.broadcast_tensors(x, y), -1).flatten(0, 2)
-    samples = F.grid_sample(
-        planes.flatten(0, 1), grid, padding_mode="reflection", align_corners=False
-    )
-    return samples.unflatten(0, planes.shape[:2])
 
 
 class SceneBank(nn.Module):
@@ -52,7 +26,7 @@ class SceneBank(nn.Module):
     rigs: Tensor
 
     def __init__(
-        self, scenes: Sequence[Scene], size: tuple[int, int], device: torch.device
+        self, scenes: Sequence[CorpusScene], size: tuple[int, int], device: torch.device
     ) -> None:
         super().__init__()
         counts = torch.tensor([len(scene.views) for scene in scenes])
@@ -79,40 +53,47 @@ class SceneBank(nn.Module):
             self.disparity[place] = F.interpolate(disparity[:, None], size, mode="bilinear")
 
     def draw(
-        self, dice: Dice, size: tuple[int, int], span: tuple[Tensor, Tensor], *, misaligned: bool
+        self,
+        random: BatchRandom,
+        size: tuple[int, int],
+        span: tuple[Tensor, Tensor],
+        *,
+        misaligned: bool,
     ) -> Crops:
         """Crops of `size` that cover `span` of a frame's height and width.
 
         A photograph gets a second view by warping. `misaligned` adds convergence and row error.
         """
-        odds = self.odds[dice.views - 1]
-        chosen = torch.searchsorted(odds, dice.uniform().flatten()).clamp(max=len(odds) - 1)
-        mirrored = dice.chance(0.5)
+        odds = self.odds[random.views - 1]
+        chosen = torch.searchsorted(odds, random.uniform().flatten()).clamp(max=len(odds) - 1)
+        mirrored = random.chance(0.5)
         eyes = torch.where(mirrored.view(-1, 1), self.eyes[chosen].flip(1), self.eyes[chosen])
         is_photo = (eyes[:, 0] == eyes[:, 1]).view(-1, 1, 1, 1, 1)
-        eyes, is_right = eyes[:, : dice.views], dice.eye_numbers
+        eyes, is_right = eyes[:, : random.views], random.eye_numbers
         direction = 1 - 2 * mirrored.float()
 
         stored = _take(self.disparity, eyes) * torch.where(
-            is_photo, dice.log_uniform(0.012, 0.1), 1
+            is_photo, random.log_uniform(0.012, 0.1), 1
         )
         least = stored.amin((1, 3, 4), keepdim=True)
-        infinity = torch.where(dice.chance(0.75 if misaligned else 1), least.clamp(max=0), least)
+        infinity = torch.where(random.chance(0.75 if misaligned else 1), least.clamp(max=0), least)
         # Photographs are stored small, so they are mirrored outwards to keep some of them sharp.
-        span_y, span_x = span[0], span[1] * torch.where(is_photo, dice.uniform(1, 1.6), 1)
-        x, y = coordinates(size, dice.device)
-        x = x * span_x * direction + dice.uniform(-1, 1) * (1 - span_x).abs()
-        y = y * span_y + dice.uniform(-1, 1) * (1 - span_y)
-        y = torch.where(dice.chance(0.12 * misaligned) & is_photo, -y, y)
+        span_y, span_x = span[0], span[1] * torch.where(is_photo, random.uniform(1, 1.6), 1)
+        x, y = coordinates(size, random.device)
+        x = x * span_x * direction + random.uniform(-1, 1) * (1 - span_x).abs()
+        y = y * span_y + random.uniform(-1, 1) * (1 - span_y)
+        y = torch.where(random.chance(0.12 * misaligned) & is_photo, -y, y)
         frame_width_px = size[1] / span_x
         off_axis_px = torch.hypot(x, y * stored.shape[-2] / stored.shape[-1]) * frame_width_px / 2
 
         shift = (
             stored.mean((1, 3, 4), keepdim=True)
-            * dice.uniform(-0.3, 1.6)
-            * dice.chance(0.3 * misaligned)
+            * random.uniform(-0.3, 1.6)
+            * random.chance(0.3 * misaligned)
         )
-        row_error = (dice.normal(0.003) + dice.normal(0.002) * x) * dice.chance(0.3 * misaligned)
+        row_error = (random.normal(0.003) + random.normal(0.002) * x) * random.chance(
+            0.3 * misaligned
+        )
         x, y = x - 2 * shift * direction * is_right, y + row_error * is_right
         warp = 2 * direction * is_photo * is_right
         x = where_needed(
@@ -129,43 +110,15 @@ class SceneBank(nn.Module):
         )
 
 
-def add_cutouts(crops: Crops, dice: Dice) -> Crops:
-    """Stand cut-out shapes in some scenes: sharp edges, at an exactly known depth."""
-    has_cutout = dice.chance(0.2)
-    if is_idle(has_cutout):
-        return crops
-    size = crops.views.shape[-2:]
-    x, y = coordinates(size, dice.device)
-    shape = (
-        dice.clouds((3, 9), size)
-        + dice.clouds((24, 80), size) * dice.uniform(0, 0.35)
-        + y * dice.uniform()
-    )
-    disparity_px = crops.disparity_px.mean((1, 3, 4), keepdim=True) * dice.log_uniform(0.25, 2.5)
-    shifted = x + 2 * (disparity_px - crops.convergence_px) / size[1] * dice.eye_numbers
-    layer = torch.cat([crops.views[:, :1].flip(3, 4), shape], 2).expand(-1, dice.views, -1, -1, -1)
-    texture, shape = sample(layer, shifted, y).split([3, 1], 2)
-    cover = (
-        ((shape - dice.uniform(0.3, 1.2)) * 25).clamp(0, 1)
-        * (disparity_px > crops.disparity_px)
-        * has_cutout
-    )
-    return replace(
-        crops,
-        views=crops.views.lerp(texture, cover),
-        disparity_px=crops.disparity_px.lerp(disparity_px, cover),
-    )
-
-
 def _take(planes: Tensor, eyes: Tensor) -> Tensor:
     return planes.index_select(0, eyes.flatten()).unflatten(0, eyes.shape).float()
 
 
-def _is_photo_with_sky(scene: Scene) -> bool:
+def _is_photo_with_sky(scene: CorpusScene) -> bool:
     return len(scene.views) == 1 and bool((scene.disparity < 0.01).mean() > 0.02)
 
 
-def _odds(scenes: Sequence[Scene], pair_share: float) -> Tensor:
+def _odds(scenes: Sequence[CorpusScene], pair_share: float) -> Tensor:
     """A folder counts by the square root of its size, so that one large source does not rule."""
     groups = [(PurePosixPath(scene.name).parent, len(scene.views)) for scene in scenes]
     sizes = Counter(groups)

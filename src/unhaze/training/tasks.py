@@ -9,17 +9,19 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import torch
 from torch import Tensor, nn
 
-from unhaze.nn import losses
-from unhaze.nn.auto import WORKING_SIZE
-from unhaze.nn.losses import Batch
-from unhaze.nn.stored import read_tensors
-from unhaze.nn.weights import build_network
-from unhaze.training import batches
-from unhaze.training.blocks import BlockTransform
+from unhaze.auto import losses
+from unhaze.auto.network.model import WORKING_SIZE
+from unhaze.fog.synthetic import batches
+from unhaze.fog.synthetic.batch_random import BatchRandom
+from unhaze.fog.synthetic.batches import Batch
+from unhaze.fog.synthetic.crops import add_cutouts
+from unhaze.fog.synthetic.jpeg import BlockTransform
+from unhaze.io.tensors import read_tensors
+from unhaze.methods.bidnet.losses import Vgg16Features, bidnet_loss
+from unhaze.methods.weights import build_network
 from unhaze.training.corpus import read_corpus
-from unhaze.training.dice import Dice
 from unhaze.training.recipe import Recipe, RunFolder
-from unhaze.training.scenes import SceneBank, add_cutouts
+from unhaze.training.scenes import SceneBank
 
 BIDNET_CROP = (256, 384)
 PERCEPTUAL_WEIGHT = 0.04
@@ -74,14 +76,16 @@ class FoggedTask(ABC):
         ]
 
     @abstractmethod
-    def fog(self, bank: SceneBank, dice: Dice) -> Batch: ...
+    def fog(self, bank: SceneBank, random: BatchRandom) -> Batch: ...
 
     def foggy_batch(self, count: int, *, held_out: bool, views: int = 2) -> Batch:
         bank = self._banks[held_out]
         if self._device.type == "cuda":
-            return self.fog(bank, Dice(count, self._device, views))
+            return self.fog(bank, BatchRandom(count, self._device, views))
         # One at a time, each pair skips the effects that it does not get.
-        return Batch.join([self.fog(bank, Dice(1, self._device, views)) for _ in range(count)])
+        return Batch.join(
+            [self.fog(bank, BatchRandom(1, self._device, views)) for _ in range(count)]
+        )
 
 
 def foggy_psnr(result: Tensor, batch: Batch) -> Tensor:
@@ -102,11 +106,13 @@ class AutoTask(FoggedTask):
         super().__init__(recipe, run, device)
         self._jpeg = BlockTransform().to(device)
 
-    def fog(self, bank: SceneBank, dice: Dice) -> Batch:
-        zoom = dice.uniform(0.55, 1.3)
-        span_y, span_x = ((zoom * dice.uniform(0.85, 1.15)).clamp(max=1) for _ in range(2))
-        crops = add_cutouts(bank.draw(dice, WORKING_SIZE, (span_y, span_x), misaligned=True), dice)
-        return batches.varied_fog(crops, dice, self._jpeg)
+    def fog(self, bank: SceneBank, random: BatchRandom) -> Batch:
+        zoom = random.uniform(0.55, 1.3)
+        span_y, span_x = ((zoom * random.uniform(0.85, 1.15)).clamp(max=1) for _ in range(2))
+        crops = add_cutouts(
+            bank.draw(random, WORKING_SIZE, (span_y, span_x), misaligned=True), random
+        )
+        return batches.varied_fog(crops, random, self._jpeg)
 
     def draw(self, count: int, *, held_out: bool = False) -> Mixture:
         return Mixture(
@@ -133,22 +139,22 @@ class BidNetTask(FoggedTask):
         super().__init__(recipe, run, device)
         self._vgg = None
         if needs_vgg(recipe):
-            self._vgg = losses.Vgg16Features().to(device)
+            self._vgg = Vgg16Features().to(device)
             self._vgg.load_state_dict(read_tensors(run.vgg, "vgg16", 1)[0])
 
-    def fog(self, bank: SceneBank, dice: Dice) -> Batch:
-        zoom = dice.uniform(0.72, 1)
+    def fog(self, bank: SceneBank, random: BatchRandom) -> Batch:
+        zoom = random.uniform(0.72, 1)
         span_y, span_x = (
             zoom * min(1, crop / side)
             for crop, side in zip(BIDNET_CROP, self._recipe.corpus_size, strict=True)
         )
-        crops = bank.draw(dice, BIDNET_CROP, (span_y, span_x), misaligned=False)
+        crops = bank.draw(random, BIDNET_CROP, (span_y, span_x), misaligned=False)
         if self._recipe.ablation == "left-twice":
             views, disparity_px = (
                 maps[:, :1].expand_as(maps) for maps in (crops.views, crops.disparity_px)
             )
             crops = replace(crops, views=views, disparity_px=disparity_px)
-        return batches.paper_fog(crops, dice)
+        return batches.paper_fog(crops, random)
 
     def draw(self, count: int, *, held_out: bool = False) -> Batch:
         return self.foggy_batch(count, held_out=held_out)
@@ -157,7 +163,7 @@ class BidNetTask(FoggedTask):
         scored = slice(0, None, 2 if self._recipe.ablation == "left-only" else 1)
         hazy = batch.hazy.contiguous(memory_format=torch.channels_last)
         with torch.autocast("cuda", torch.bfloat16, enabled=hazy.is_cuda, cache_enabled=False):
-            return losses.bidnet_loss(
+            return bidnet_loss(
                 self.network(hazy),
                 batch,
                 scored=scored,

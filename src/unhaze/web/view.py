@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from unhaze.batch.jobs import Job
+from unhaze.batch.stills import Still
 from unhaze.core.errors import InputError
 from unhaze.core.images import to_rgb8
 from unhaze.geometry.scaling import preview_jpeg
 from unhaze.methods.loading import choose
 from unhaze.methods.table import METHODS
-from unhaze.pipeline.jobs import Job
-from unhaze.pipeline.options import Options
-from unhaze.pipeline.result import Result
-from unhaze.pipeline.stills import Still
+from unhaze.options import Options
+from unhaze.result import Result
 from unhaze.web.server import LocalServer, Reply
 
 _PICTURE = re.compile(r"/picture/(hazy|clear|transmission)/([01])(\?\d+)?")

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError
 from unhaze.core.parallel import Done, Item, Progress, or_input_error
 from unhaze.datasets.build import Build, Slot
@@ -19,7 +20,6 @@ from unhaze.datasets.manifest import Sample, file_hash, read_samples
 from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.records import MALFORMED
-from unhaze.pipeline.workers import Workers
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from unhaze.fog.options import Relative, Weather
 from unhaze.fog.relative import relative_scene
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.geometry.flow import Flow, reduced_flow
-from unhaze.geometry.survey import survey_flow
+from unhaze.geometry.scene_depth import depth_from_flow
 from unhaze.io.packing import Packing
 
 
@@ -58,8 +58,8 @@ class Order:
     def render(self, source: Source, folder: Path) -> list[Sample]:
         """The split is left for the caller to fill in."""
         eyes = self.place.crop(source.eyes(self.place.packing, self.place.pts))
-        scene = relative_scene(eyes, survey_flow(eyes, flow_of(eyes, source)), self.law)
-        written = SceneFiles(folder, self.scene, eyes, scene.survey)
+        scene = relative_scene(eyes, depth_from_flow(eyes, flow_of(eyes, source)), self.law)
+        written = SceneFiles(folder, self.scene, eyes, scene.scene_depth)
         samples = []
         for number, beta in enumerate(self.betas):
             parameters: dict[str, Any] = {

@@ -18,8 +18,8 @@ from unhaze.datasets.screening import faults_of
 from unhaze.fog.options import LSFD_BETAS, Relative, Weather
 from unhaze.fog.relative import relative_scene
 from unhaze.geometry.scaling import preview_jpeg, signature
-from unhaze.geometry.survey import survey_flow
-from unhaze.io.atomic import replacing
+from unhaze.geometry.scene_depth import depth_from_flow
+from unhaze.io.atomic import atomic_write
 from unhaze.io.packing import Packing
 from unhaze.io.records import read_records, write_records
 from unhaze.io.video import open_video
@@ -89,12 +89,12 @@ class Selector:
         flow = flow_of(place.crop(eyes), pick.source)
         reasons = list(faults_of(flow, self._is_outdoor))
 
-        scene = relative_scene(flow.views, survey_flow(flow.views, flow), self._law)
+        scene = relative_scene(flow.views, depth_from_flow(flow.views, flow), self._law)
         hazy, _ = scene.fog(Weather(beta=sum(LSFD_BETAS) / 2))
         nearness = np.asarray(255 * (1 - np.sqrt(scene.distances[0])), np.uint8)
         depth = cv2.applyColorMap(nearness, cv2.COLORMAP_INFERNO)[..., ::-1]
         for kind, image in zip(PREVIEWS, (flow.views[0], depth, hazy.image), strict=True):
-            with replacing(preview_path(self._folder, pick.candidate.id, kind)) as temporary:
+            with atomic_write(preview_path(self._folder, pick.candidate.id, kind)) as temporary:
                 temporary.write_bytes(preview_jpeg(image))
         found = signature(flow.views[0], _SIGNATURE_SIDE).astype(float).round(4).tolist()
         return {

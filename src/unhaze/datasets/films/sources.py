@@ -11,7 +11,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
 from unhaze.datasets.manifest import File, file_hash, sets_and_other_files
-from unhaze.geometry.halves import Halves
+from unhaze.geometry.layout_detection import LayoutDetector
 from unhaze.io.folders import find_pairs, map_kind
 from unhaze.io.formats import is_picture_name, is_video_name
 from unhaze.io.images import read_views
@@ -67,11 +67,11 @@ class Source:
         path = self.paths[0]
         if self.is_video:
             with open_video(path) as video:
-                tag, halves = video.stereo_tag(), Halves.of_video(video)
+                tag, halves = video.stereo_tag(), LayoutDetector.of_video(video)
         elif len(pictures := self._stills()) == 2:
             return None, "two views"
         else:
-            tag, halves = StereoTag.of_photo(path), Halves(pictures)
+            tag, halves = StereoTag.of_photo(path), LayoutDetector(pictures)
         if halves.is_anaglyph:
             raise InputError(f"{path}: looks like an anaglyph; {ANAGLYPH_ADVICE}")
         packing, told = halves.packing(layout, tag, right_first)

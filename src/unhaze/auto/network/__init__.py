@@ -1,0 +1,1 @@
+"""The default method's network, in torch. Dehazing runs its ONNX export."""

@@ -1,0 +1,1 @@
+"""Files in, files out: planning, safe outputs and workers."""

@@ -1,0 +1,62 @@
+"""Dehazing files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from unhaze.batch.jobs import Job
+from unhaze.batch.outcomes import Outcome, run_jobs
+from unhaze.batch.stills import Still
+from unhaze.batch.workers import Workers
+from unhaze.core.errors import InputError
+from unhaze.core.parallel import Item, Progress
+from unhaze.dehazer import Dehazer
+from unhaze.io.clip import Clip
+from unhaze.io.formats import is_video_name
+from unhaze.io.images import read_picture
+from unhaze.methods.loading import choose
+from unhaze.options import Options
+
+
+def dehaze_files(
+    jobs: Sequence[Job],
+    options: Options,
+    *,
+    layout: str | None,
+    clip: Clip,
+    mask_path: Path | None,
+    progress: Progress,
+    workers: Workers,
+) -> Iterator[Outcome]:
+    """One outcome a job, in order."""
+    options = replace(options, method=choose(options.method).text)
+    if workers.cluster:
+        progress = _unseen
+    else:
+        Dehazer(options)
+    mask = read_picture(mask_path).pixels if mask_path else None
+
+    def dehaze_still(job: Job) -> list[str]:
+        still = Still([view.source for view in job], layout)
+        return still.write(job, still.dehaze(options, mask))
+
+    def dehaze_clip(job: Job) -> list[str]:
+        if mask_path or job[0].transmission_target:
+            raise InputError(f"{job[0].source}: --mask and --save transmission are for stills")
+        from unhaze.batch.video import dehaze_video
+
+        return dehaze_video(job, options, layout, clip, progress)
+
+    for are_videos, group in groupby(jobs, is_video_job):
+        # A video fills the cores alone, and only this thread hears Ctrl-C.
+        team = Workers(1) if are_videos and not workers.cluster else workers
+        yield from run_jobs(list(group), dehaze_clip if are_videos else dehaze_still, team)
+
+
+def _unseen(items: Iterable[Item], _label: str, _total: int) -> Iterable[Item]:
+    return items
+
+
+def is_video_job(job: Job) -> bool:
+    return is_video_name(job[0].source)

@@ -1,0 +1,100 @@
+"""Dehazing a photograph, a pair, or a 3D photograph."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from unhaze.batch.jobs import Job
+from unhaze.batch.outputs import visibility_table, write_job
+from unhaze.core.errors import InputError, OutputError, prefix_errors
+from unhaze.core.images import to_rgb8
+from unhaze.dehazer import Dehazer
+from unhaze.io import stereo_photos
+from unhaze.io.formats import JPEG, format_to_write
+from unhaze.io.images import Picture, read_views
+from unhaze.io.packing import FLAT, Packing, StereoTag, halves_resemble
+from unhaze.options import Options
+from unhaze.result import Result
+
+
+class Still:
+    """The one or two views that a job's files hold."""
+
+    def __init__(self, sources: list[Path], layout: str | None) -> None:
+        self.source, self.packing, self.told = sources[0], None, ""
+        self.pictures = read_views(sources)
+        self.is_mpo = len(self.pictures) > len(sources)
+        self.views = [picture.pixels for picture in self.pictures]
+        if len(self.views) == 1 and layout != FLAT:
+            self.packing, self.told = _packing(self.pictures[0], layout)
+            self.views = (
+                self.packing.split(self.views[0], sharing=True) if self.packing else self.views
+            )
+        self.names = [str(path) for path in (sources * 2)[: len(self.views)]]
+
+    def dehaze(self, options: Options, mask: np.ndarray | None = None) -> list[Result]:
+        if len(self.views) == 2 and mask is not None:
+            raise InputError(f"{self.source}: holds two views, and one mask cannot fit both")
+        if len(self.views) == 1 and options.rig:
+            raise InputError(f"{self.source}: shows one view, and a calibration needs two")
+        with prefix_errors(*self.names):
+            return Dehazer(options)(self.views, self.names, mask)
+
+    def write(self, job: Job, results: list[Result]) -> list[str]:
+        """Returns the notices."""
+        with visibility_table(job) as record:
+            record(0.0, results[0])
+            notices = self._write_mpo(job, results) if self.is_mpo else self._write(job, results)
+        remarks = [self.told, *results[0].notices]
+        remarks += [] if results[0].found_haze else ["no haze found, so it is unchanged"]
+        return notices + [f"{self.source}: {remark}" for remark in remarks if remark]
+
+    def _write(self, job: Job, results: list[Result]) -> list[str]:
+        images, packing = [result.image for result in results], self.packing
+        if packing is None:
+            return write_job(job, self.pictures, images, lambda eye: results[eye].transmission)
+        shape = self.pictures[0].pixels.shape
+        return write_job(
+            job,
+            self.pictures,
+            [packing.join(images, shape)],
+            lambda _: _joined_map(results, packing, shape),
+        )
+
+    def _write_mpo(self, job: Job, results: list[Result]) -> list[str]:
+        """Its transmission is the left view's."""
+        if format_to_write(job[0].target) is not JPEG:
+            raise OutputError(f"{job[0].target}: the input holds two views, so write .mpo")
+        with (
+            stereo_photos.views_as_files(self.source) as originals,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            left, right = (Path(folder, original.name) for original in originals)
+            parts = (
+                replace(job[0], target=left),
+                replace(job[0], target=right, transmission_target=None),
+            )
+            pictures = [replace(p, path=o) for p, o in zip(self.pictures, originals, strict=True)]
+            images = [result.image for result in results]
+            write_job(parts, pictures, images, lambda eye: results[eye].transmission)
+            stereo_photos.join_views([left, right], self.source, job[0].target)
+        return []
+
+
+def _packing(picture: Picture, layout: str | None) -> tuple[Packing | None, str]:
+    tag = StereoTag.of_photo(picture.path)
+    if not (layout or tag or halves_resemble(picture.pixels)):
+        return None, ""
+    # Imported here because OpenCV and FFmpeg load slowly, and most photographs need neither.
+    from unhaze.geometry.layout_detection import LayoutDetector
+
+    return LayoutDetector([to_rgb8(picture.pixels)]).packing(layout, tag)
+
+
+def _joined_map(
+    results: list[Result], packing: Packing, shape: tuple[int, ...]
+) -> np.ndarray | None:
+    maps = [result.transmission for result in results if result.transmission is not None]
+    return packing.join(maps, shape) if maps else None

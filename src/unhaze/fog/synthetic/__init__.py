@@ -1,0 +1,1 @@
+"""Random fog for training, drawn in torch on the training device."""

@@ -1,0 +1,49 @@
+"""Versioned safetensors files: weights, checkpoints and the corpus."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from lzma import LZMAError
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from unhaze.core.errors import InputError
+from unhaze.io.atomic import atomic_write
+from unhaze.io.records import MALFORMED
+
+
+def write_tensors(
+    path: Path, tensors: dict[str, Tensor], kind: str, version: int, header: dict[str, Any]
+) -> None:
+    dense = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {"unhaze": json.dumps({"kind": kind, "version": version, **header})}
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(save(dense, metadata))
+
+
+def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with interpreting(path, kind), safe_open(path, "pt") as file:
+        header = json.loads((file.metadata() or {}).get("unhaze", "{}"))
+        if header.get("kind") != kind:
+            raise InputError(f"{path}: is not an unhaze {kind} file")
+        if header.get("version") != version:
+            raise InputError(
+                f"{path}: has {kind} format {header.get('version')!r}; upgrade unhaze to read it"
+            )
+        return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+
+
+@contextmanager
+def interpreting(path: Path, kind: str) -> Iterator[None]:
+    """Whatever a damaged file causes in this block becomes one line."""
+    try:
+        yield
+    except (OSError, SafetensorError, LZMAError, RuntimeError, *MALFORMED) as error:
+        if isinstance(error, InputError) and str(error).startswith(str(path)):
+            raise
+        cause = " ".join(str(error).split())[:100]
+        raise InputError(f"{path}: cannot be read as a {kind} file: {cause}") from error

@@ -1,0 +1,1 @@
+"""BidNet (Pang et al., 2020), as published."""

@@ -1,0 +1,43 @@
+"""MSCNN (Ren et al., 2016): the transmission, from a picture divided by its airlight.
+
+The paper feeds a coarse network's map into the fine one. The authors' released code does so only
+if the two maps differ in size, which they never do, so its results are the fine network's alone.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unhaze.methods.published.checkpoints import filled, read_matlab
+
+
+class Mscnn(nn.Module):
+    """Its sides must be even."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(
+            nn.Conv2d(inputs, outputs, size, padding="same")
+            for inputs, outputs, size in ((3, 6, 7), (6, 5, 5), (5, 10, 3), (10, 1, 1))
+        )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        for index in range(3):
+            planes = F.max_pool2d(self.layers[index](planes).relu(), 2)
+            if index < 2:
+                planes = F.local_response_norm(planes, 5, alpha=1e-4, beta=0.75)
+            planes = F.interpolate(planes, scale_factor=2)
+        return self.layers[3](planes).sigmoid()
+
+
+def load(path: Path) -> nn.Module:
+    layers = [layer for layer in read_matlab(path)["net"]["layers"] if "filters" in layer]
+    weights = {}
+    for index, layer in enumerate(layers):
+        kernel = layer["filters"]
+        kernel = kernel.reshape(1, 1, -1, 1) if kernel.ndim == 1 else kernel
+        weights[f"layers.{index}.weight"] = kernel.transpose(3, 2, 0, 1)
+        weights[f"layers.{index}.bias"] = np.ravel(layer["biases"])
+    return filled(Mscnn(), weights)

@@ -1,0 +1,149 @@
+"""What each published network needs of its input, and the one wrapper that provides it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from unhaze.methods.published import (
+    aodnet,
+    dcpdn,
+    dehazenet,
+    dm2fnet,
+    epdn,
+    ffanet,
+    griddehazenet,
+    msbdn,
+    mscnn,
+    psd,
+    uhd,
+)
+
+TILE_PX = 1024
+
+
+@dataclass(frozen=True)
+class Range:
+    """A network's value is (value in [0, 1] - centre) / scale, for red, green and blue."""
+
+    centre: tuple[float, ...] = (0,)
+    scale: tuple[float, ...] = (1,)
+
+
+SIGNED = Range((0.5,), (0.5,))
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Tiles see `reach_px` beyond their edges. If that is all a network sees, they are exact.
+
+    Otherwise a picture of up to `whole_megapixels` is not cut, and tiles fade into each other.
+    """
+
+    reach_px: int
+    fade_px: int = 0
+    whole_megapixels: float = 0
+
+
+# For networks that pool over the picture, or see too far. Cityscapes and 1080p go through whole.
+_LARGE_AND_FADED = Tiling(reach_px=64, fade_px=128, whole_megapixels=2.2)
+
+
+@dataclass(frozen=True)
+class Network:
+    read: Callable[[Path], nn.Module]
+    tiling: Tiling
+    build: Callable[[], nn.Module] | None = None  # for those that `unhaze train` takes
+    takes: Range = Range()
+    gives: Range = Range()
+    side_multiple: int = 1
+    least_side_px: int = 1
+
+
+NETWORKS = {
+    "aodnet": Network(aodnet.load, Tiling(8), aodnet.AodNet),
+    "dehazenet": Network(dehazenet.load, Tiling(12)),
+    "mscnn": Network(mscnn.load, Tiling(12), side_multiple=2),
+    "griddehazenet": Network(griddehazenet.load, Tiling(128), griddehazenet.GridDehazeNet, SIGNED),
+    "ffanet": Network(
+        ffanet.load, _LARGE_AND_FADED, ffanet.FfaNet, Range((0.64, 0.6, 0.58), (0.14, 0.15, 0.152))
+    ),
+    "msbdn": Network(msbdn.load, _LARGE_AND_FADED, msbdn.Msbdn, side_multiple=16, least_side_px=32),
+    "dm2fnet": Network(dm2fnet.load, _LARGE_AND_FADED, dm2fnet.Dm2fNet),
+    "4kdehazing": Network(uhd.load, Tiling(8), uhd.UhdNet),
+    "epdn": Network(
+        epdn.load, _LARGE_AND_FADED, takes=SIGNED, gives=SIGNED, side_multiple=32, least_side_px=64
+    ),
+    "dcpdn": Network(dcpdn.load, _LARGE_AND_FADED, side_multiple=32, least_side_px=64),
+    "psd": Network(psd.load, _LARGE_AND_FADED, takes=SIGNED, side_multiple=16, least_side_px=32),
+}
+
+
+class TiledNetwork(nn.Module):
+    """A published network that takes N x 3 x H x W in [0, 1], of any size."""
+
+    def __init__(self, name: str, module: nn.Module) -> None:
+        super().__init__()
+        self.name, self.needs, self.module = name, NETWORKS[name], module
+
+    def forward(self, hazy: Tensor) -> Tensor:
+        return self._given(self.module(self._taken(hazy)), hazy)
+
+    @torch.inference_mode()
+    def in_tiles(self, hazy: Tensor) -> Tensor:
+        """`forward` in bounded memory."""
+        tiling, whole = self.needs.tiling, self._taken(hazy)
+        height, width = whole.shape[2:]
+        if height * width <= tiling.whole_megapixels * 1e6:
+            return self._given(self.module(whole), hazy)
+        if isinstance(self.module, uhd.UhdNet):
+            run = self.module.by_tile(whole)
+        else:
+
+            def run(rows: slice, columns: slice) -> Tensor:
+                tile = whole[..., rows, columns]
+                return self.module(tile.contiguous(memory_format=torch.channels_last))
+
+        total = None
+        for (rows, down), (columns, across) in product(_cut(height, tiling), _cut(width, tiling)):
+            tile = run(rows, columns)
+            total = tile.new_zeros(*tile.shape[:2], height, width) if total is None else total
+            total[..., rows, columns] += tile * (down[:, None] * across).to(tile.device)
+        assert total is not None
+        return self._given(total, hazy)
+
+    def _taken(self, hazy: Tensor) -> Tensor:
+        needs = self.needs
+        down, across = (
+            max(-side % needs.side_multiple, needs.least_side_px - side) for side in hazy.shape[2:]
+        )
+        centre, scale = _tensors(needs.takes, hazy)
+        padded = F.pad(hazy, (0, across, 0, down), mode="replicate")
+        return padded.sub_(centre).div_(scale).contiguous(memory_format=torch.channels_last)
+
+    def _given(self, result: Tensor, hazy: Tensor) -> Tensor:
+        centre, scale = _tensors(self.needs.gives, hazy)
+        return torch.addcmul(centre, result[..., : hazy.shape[2], : hazy.shape[3]], scale)
+
+
+def _tensors(span: Range, like: Tensor) -> list[Tensor]:
+    return [like.new_tensor(values).view(-1, 1, 1) for values in (span.centre, span.scale)]
+
+
+def _cut(side: int, tiling: Tiling) -> list[tuple[slice, Tensor]]:
+    """The tiles along one side, and each pixel's weight in each. A pixel's weights add up to 1."""
+    margin, tiles = tiling.reach_px + tiling.fade_px // 2, []
+    for start in range(0, side, TILE_PX):
+        first, end = max(start - margin, 0), min(start + TILE_PX + margin, side)
+        past_start = torch.arange(first, end) + 0.5 - start
+        rise, fall = (
+            ((past_start - edge) / max(tiling.fade_px, 1) + 0.5).clamp(0, 1)
+            for edge in (0, TILE_PX)
+        )
+        rise = rise if start else torch.ones_like(rise)
+        tiles.append((slice(first, end), rise - fall * (start + TILE_PX < side)))
+    return tiles

@@ -1,1 +1,0 @@
-"""The torch networks, their losses and their export."""

@@ -1,1 +1,0 @@
-"""Whole jobs: arrays, files and folders."""
