@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from unhaze.methods.table import METHODS, resolve
+
 
 def psnr(first, second):
     return 10 * np.log10(255**2 / max(np.mean((np.float64(first) - second) ** 2), 1e-9))
@@ -41,3 +43,7 @@ def known_failure(*values, strict=True):
     return pytest.param(
         *values, marks=pytest.mark.xfail(reason="see the model card", strict=strict)
     )
+
+
+def published_networks():
+    return {name: resolve(entry.code) for name, entry in METHODS.items() if entry.kind == "torch"}

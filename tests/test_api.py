@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from helpers import psnr
@@ -101,3 +103,17 @@ def test_a_crop_matches_the_whole(scene):
     assert np.abs(np.int16(crop) - result.image[100:300, 50:400]).max() <= 1
     with pytest.raises(unhaze.InputError, match="inside"):
         result.dehaze_crop(crop, top=400, left=0)
+
+
+@pytest.mark.parametrize("method", ["auto", "dcp", "levels"])
+def test_a_result_can_be_pickled(scene, method):
+    views = np.pad(scene.foggy[:, ::2, ::2], [(0, 0), (9, 9), (0, 0), (0, 0)])
+    rig = unhaze.Rig(focal_px=500, baseline_m=0.2) if method == "auto" else None
+    for result in unhaze.dehaze_pair(*views, method, rig=rig)[0], unhaze.dehaze(views[0], method):
+        copy = pickle.loads(pickle.dumps(result))
+        for name in ("image", "transmission", "airlight", "notices", "visibility_m"):
+            np.testing.assert_equal(getattr(copy, name), getattr(result, name))
+        assert list(copy.maps) == ([] if method == "levels" else ["transmission"])
+    if method == "auto":
+        crop = copy.dehaze_crop(views[0, :50, :80], top=0, left=0)
+        assert np.abs(np.int16(crop) - result.image[:50, :80]).max() <= 1

@@ -20,9 +20,7 @@ from film import Take, made_up_still, pack, write_film, write_video
 from helpers import displayed, save, save_mpo
 
 import unhaze
-from unhaze.methods.published.aodnet import AodNet
-from unhaze.methods.published.networks import TiledNetwork
-from unhaze.methods.weights import save_weights
+from unhaze.methods.weights import build_network, save_weights
 from unhaze.web.server import LocalServer
 
 ROOT = Path(__file__).parent.parent
@@ -87,7 +85,7 @@ def playground(tmp_path_factory):
     for seed, name in enumerate(["one.mkv", "two.mp4"]):
         write_film(folder / name, [Take(made_up_still(seed), pan=0)])
     recipe = {"network": "aodnet", "ablation": "none"}
-    save_weights(TiledNetwork("aodnet", AodNet()), folder / "aod.safetensors", recipe, 0)
+    save_weights(build_network("aodnet"), folder / "aod.safetensors", recipe, 0)
     return folder
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from unhaze.core.images import check_image
+from unhaze.core.result import Result
 from unhaze.io.rig import Rig
 from unhaze.options import Options
-from unhaze.result import Result
 
 
 def dehaze(

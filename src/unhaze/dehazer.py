@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from unhaze.auto.bars import find_box, with_bars
-from unhaze.auto.estimate import Auto
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
-from unhaze.core.method import Dehazed, Method
+from unhaze.core.result import CropDehazer, Method, Result
 from unhaze.finish import Finish, lift_to_keep_brightness
 from unhaze.methods.loading import choose
 from unhaze.options import LOOKS, Options
-from unhaze.result import Result
 
 if TYPE_CHECKING:
     from unhaze.auto.temporal_filter import TemporalFilter
@@ -29,9 +27,10 @@ class Dehazer:
 
     def __init__(self, options: Options, interval_s: float = 0.0) -> None:
         choice = choose(options.method)
-        self._options, self._interval_s = options, interval_s
-        self._method, self._look = choice.load(options.device), options.look or choice.look
-        if options.rig and not isinstance(self._method, Auto):
+        self._options, self._interval_s, self._name = options, interval_s, choice.name
+        self._method, self._entry = choice.load(options.device)
+        self._look = options.look or choice.look
+        if options.rig and not self._entry.uses_rig:
             raise InputError(f"only auto uses a calibration, and {choice.name} does not")
         self._camera: Camera | None = None
         self._steady: TemporalFilter | None = None
@@ -51,56 +50,60 @@ class Dehazer:
             check_same_size(images[0], mask, f"{names[0]} and the mask")
             mask = for_kernels(mask)
 
+        (height, width), most = images[0].shape[:2], self._entry.most_megapixels
+        if height * width > most * 1e6:
+            raise InputError(
+                f"{self._name} takes at most {most:g} megapixels, not {width}x{height}; use auto"
+            )
+
         views, options = [for_kernels(image) for image in images], self._options
         # A calibration describes the whole frame, and a published method is run as published.
-        box = find_box(views) if isinstance(self._method, Auto) and not options.rig else None
+        box = find_box(views) if self._entry.skips_bars and not options.rig else None
         inner = [for_kernels(view[box]) for view in views] if box else views
         dehazed = self._bound(inner, time_s)(inner, strength=float(options.strength))
 
         # The left view sets the brightness of both, so that the eyes still match.
         enough = LOOKS[self._look][len(views) - 1]
-        lift = lift_to_keep_brightness(inner[0], dehazed[0].pixels, enough=enough)
+        lift = lift_to_keep_brightness(inner[0], dehazed[0].image, enough=enough)
         lift = self._steady.ease_lift(lift) if self._steady and time_s is not None else lift
         finish = Finish(lift, options.luminance_only)
         results = []
         for image, view, part, result in zip(images, views, inner, dehazed, strict=True):
             result = _finished(result, part, finish, mask if mask is None or not box else mask[box])
             result = with_bars(result, view, box) if box else result
-            pixels = shaped_like(result.pixels, image) if options.strength else image.copy()
-            results.append(Result(pixels, result))
+            pixels = shaped_like(result.image, image) if options.strength else image.copy()
+            results.append(replace(result, image=pixels))
         return results
 
     def _bound(self, views: Sequence[np.ndarray], time_s: float | None) -> Method:
         """The method, with its camera and its memory. Both need OpenCV, which is slow to import."""
-        if not isinstance(self._method, Auto):
-            return self._method
-        camera = estimator = None
+        extras: dict[str, Any] = {}
         if self._options.rig and len(views) == 2:
             from unhaze.geometry.camera import Camera
 
             height, width = views[0].shape[:2]
             if not (self._camera and self._camera.frame_size == (width, height)):
                 self._camera = Camera(self._options.rig, width, height)
-            camera = self._camera
-        if time_s is not None:
+            extras["camera"] = self._camera
+        if time_s is not None and self._entry.uses_time:
             from unhaze.auto.temporal_filter import TemporalFilter
 
-            self._steady = self._steady or TemporalFilter(self._method, self._interval_s)
-            estimator = partial(self._steady.estimate, time_s=time_s)
-        return partial(self._method, camera=camera, estimator=estimator)
+            self._steady = self._steady or TemporalFilter(self._interval_s)
+            extras["steady"] = partial(self._steady.estimate, time_s=time_s)
+        return partial(self._method, **extras)
 
 
-def _finished(
-    result: Dehazed, view: np.ndarray, finish: Finish, mask: np.ndarray | None
-) -> Dehazed:
+def _finished(result: Result, view: np.ndarray, finish: Finish, mask: np.ndarray | None) -> Result:
     """`finish` is applied to the pixels in place, and to any later crop."""
-    finish.apply(view, result.pixels, None if mask is None else for_kernels(mask))
-    if (plain_crop := result.dehaze_crop) is None:
+    finish.apply(view, result.image, None if mask is None else for_kernels(mask))
+    if result.crop_dehazer is None:
         return result
+    return replace(result, crop_dehazer=partial(_finished_crop, result.crop_dehazer, finish))
 
-    def dehaze_crop(crop: np.ndarray, corner: tuple[int, int]) -> np.ndarray:
-        clear = plain_crop(crop, corner)
-        finish.apply(crop, clear)
-        return clear
 
-    return replace(result, dehaze_crop=dehaze_crop)
+def _finished_crop(
+    dehaze: CropDehazer, finish: Finish, crop: np.ndarray, corner: tuple[int, int]
+) -> np.ndarray:
+    clear = dehaze(crop, corner)
+    finish.apply(crop, clear)
+    return clear

@@ -47,7 +47,7 @@ def test_shipped_auto_is_what_torch_trained(scene, partner):
 
 def test_exported_and_shipped_bidnet_are_what_torch_trained(scene, tmp_path):
     views = scene.foggy[:, 200:296, 200:408]
-    export_onnx(shipped("bidnet"), tmp_path / "new.onnx")
+    export_onnx(shipped_file("bidnet", ".safetensors"), tmp_path / "new.onnx")
     expected = shipped("bidnet")(as_tensor(views)).clear
     for method in ("bidnet", f"bidnet={tmp_path / 'new.onnx'}"):
         for result, view in zip(

@@ -13,15 +13,17 @@ import numpy as np
 import pytest
 import seeded
 import torch
+from helpers import published_networks
 from hypothesis import given
 from hypothesis import strategies as st
 
 import unhaze
 from unhaze.methods import loading
-from unhaze.methods.published import networks, uhd
+from unhaze.methods.published import tiling, uhd
 from unhaze.methods.published.checkpoints import read_torch
-from unhaze.methods.published.networks import NETWORKS, TiledNetwork
+from unhaze.methods.published.tiling import TiledNetwork
 
+NETWORKS = published_networks()
 AUTHORS = sorted((Path(__file__).parent / "authors").iterdir())
 
 
@@ -60,7 +62,9 @@ def test_it_gives_what_its_authors_code_gave(file, tmp_path):
     is_recent = name in ("dm2fnet", "4kdehazing")
     torch.save(as_its_authors_save_it(name, state), path, _use_new_zipfile_serialization=is_recent)
 
-    result = TiledNetwork(name, NETWORKS[name].read(path)).in_tiles(seeded.picture(*facts["size"]))
+    result = TiledNetwork(NETWORKS[name], NETWORKS[name].read(path)).in_tiles(
+        seeded.picture(*facts["size"])
+    )
     assert np.std(facts["probes"]) > 0.02
     assert seeded.probes(result) == pytest.approx(facts["probes"], abs=1e-4)
     for shape in [(1, 1), (33, 70, 3)]:
@@ -97,9 +101,9 @@ def test_a_model_that_holds_itself_or_a_script_is_refused(tmp_path):
 
 def test_4k_dehazing_gives_the_same_in_tiles(monkeypatch):
     torch.manual_seed(0)
-    for module, name in ((networks, "TILE_PX"), (uhd, "GRID_SIDE_PX"), (uhd, "COLOUR_SIDE_PX")):
+    for module, name in ((tiling, "TILE_PX"), (uhd, "GRID_SIDE_PX"), (uhd, "COLOUR_SIDE_PX")):
         monkeypatch.setattr(module, name, 32)
-    network, hazy = TiledNetwork("4kdehazing", uhd.UhdNet()).eval(), seeded.picture(70, 100)
+    network, hazy = uhd.NETWORK().eval(), seeded.picture(70, 100)
     torch.testing.assert_close(network.in_tiles(hazy), network(hazy).detach())
 
 
@@ -108,7 +112,7 @@ def test_tiles_suit_their_network_and_cover_each_pixel_once(side, name):
     needs = NETWORKS[name]
     side = max(side + -side % needs.side_multiple, needs.least_side_px)
     total = torch.zeros(side)
-    for part, weights in networks._cut(side, needs.tiling):
+    for part, weights in tiling._cut(side, needs.tiling):
         total[part] += weights
         assert part.start % needs.side_multiple == len(weights) % needs.side_multiple == 0
         assert needs.least_side_px <= len(weights) <= 1280
@@ -122,7 +126,7 @@ def test_faded_tiles_leave_no_seam():
             return tile - tile.mean()
 
     ramp = torch.linspace(0, 1, 3000).expand(1, 3, 800, -1)
-    assert TiledNetwork("dm2fnet", Levelled()).in_tiles(ramp).diff().abs().max() < 1 / 255
+    assert TiledNetwork(NETWORKS["dm2fnet"], Levelled()).in_tiles(ramp).diff().abs().max() < 1 / 255
 
 
 def test_the_list_says_how_each_was_checked(cli):

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import spsolve
 from skimage.restoration import denoise_tv_chambolle
 
 import unhaze
-from unhaze.methods.photo import Photo
+from unhaze.methods.adapter import Photo
 from unhaze.methods.priors import dcp, grm, wls
 from unhaze.methods.priors.non_local import vote_for_airlight
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import psnr
+from helpers import psnr, published_networks
 from scipy import io, ndimage
 
 import unhaze
 from unhaze.methods.loading import WEIGHTS_VARIABLE
-from unhaze.methods.published import networks
+from unhaze.methods.published import tiling
 
 WEIGHTS = os.environ.get(WEIGHTS_VARIABLE)
 HAZY = np.random.default_rng(0).random((3, 38, 46), np.float32)
@@ -93,11 +93,11 @@ def mscnn(path):
 
 @pytest.mark.parametrize("make", [aodnet, dehazenet, mscnn])
 def test_a_checkpoint_gives_what_scipy_computes_tiled_or_not(tmp_path, monkeypatch, make):
-    expected, network = make(tmp_path / "file"), networks.NETWORKS[make.__name__]
-    wrapped = networks.TiledNetwork(make.__name__, network.read(tmp_path / "file"))
+    expected, network = make(tmp_path / "file"), published_networks()[make.__name__]
+    wrapped = tiling.TiledNetwork(network, network.read(tmp_path / "file"))
     assert expected.std() > 0.005
     for tile_px in (64, 16):
-        monkeypatch.setattr(networks, "TILE_PX", tile_px)
+        monkeypatch.setattr(tiling, "TILE_PX", tile_px)
         result = wrapped.in_tiles(torch.tensor(HAZY)[None])[0].numpy()
         assert result == pytest.approx(expected, abs=1e-4)
     for shape in [(1, 1), (7, 13, 3)]:
@@ -106,12 +106,12 @@ def test_a_checkpoint_gives_what_scipy_computes_tiled_or_not(tmp_path, monkeypat
 
 
 def test_griddehazenet_reaches_no_farther_than_its_tiles_overlap():
-    network = networks.griddehazenet.GridDehazeNet()
+    network = published_networks()["griddehazenet"].build()
     hazy = torch.full((1, 3, 4, 400), 0.5)
     hazy[..., 200:204] = torch.nan
     with torch.inference_mode():
         touched = network(hazy).isnan().any(2).any(1)[0].nonzero()
-    reach = networks.NETWORKS["griddehazenet"].tiling.reach_px
+    reach = published_networks()["griddehazenet"].tiling.reach_px
     assert 200 - reach <= touched.min() < touched.max() <= 203 + reach
 
 
@@ -127,7 +127,7 @@ class Trap:
         return Path.touch, (Path("sprung"),)
 
 
-@pytest.mark.parametrize("name", networks.NETWORKS)
+@pytest.mark.parametrize("name", published_networks())
 def test_a_foreign_file_is_refused_and_never_run(tmp_path, monkeypatch, photo, name):
     monkeypatch.chdir(tmp_path)
     torch.save({"weight": Trap()}, "trap")

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from unhaze.methods.published import uhd
 from unhaze.training.examples import Pictures
 from unhaze.training.loop import Trainer
-from unhaze.training.recipe import PUBLISHED_NETWORKS, Recipe, RunFolder
+from unhaze.training.recipe import TRAINABLE, Recipe, RunFolder
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def four(cli, scene):
     return np.array(hazy), np.array(clear)
 
 
-@pytest.mark.parametrize("name", PUBLISHED_NETWORKS)
+@pytest.mark.parametrize("name", [name for name in TRAINABLE if not TRAINABLE[name].draws_fog])
 def test_four_small_images_are_overfitted(cli, four, name, monkeypatch):
     monkeypatch.setattr(uhd, "GRID_SIDE_PX", 16)
     monkeypatch.setattr(uhd, "COLOUR_SIDE_PX", 16)

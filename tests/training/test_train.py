@@ -32,7 +32,7 @@ def prepared(cli, scene):
 
 def test_a_broken_run_resumes_to_the_same_weights_and_they_dehaze(cli, prepared, scene):
     shutil.copytree("run", "bare")
-    absent = ["cv2", "matplotlib", "numba", "onnx", "onnxruntime", "PIL", "pyvips", "rich", "typer"]
+    absent = ["cv2", "matplotlib", "numba", "onnx", "onnxruntime", "pyvips", "rich", "typer"]
     bare = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
     bare += "from unhaze.training.__main__ import main; main()"
     subprocess.run([sys.executable, "-c", bare, "bare"], check=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from unhaze.core.bars import bar_depths
 from unhaze.core.images import for_kernels
-from unhaze.core.method import CropDehazer, Dehazed
+from unhaze.core.result import MAPS, CropDehazer, Maps, Result
 
 Box = tuple[slice, slice]
 
@@ -23,20 +23,21 @@ def find_box(views: Sequence[np.ndarray]) -> Box | None:
     return (slice(top, height - bottom), slice(left, width - right)) if any(depths) else None
 
 
-def with_bars(inner: Dehazed, view: np.ndarray, box: Box) -> Dehazed:
+def with_bars(inner: Result, view: np.ndarray, box: Box) -> Result:
     pixels = view.copy()
-    pixels[box] = inner.pixels
-    assert inner.transmission is not None and inner.dehaze_crop
-    padding = [
-        [
-            round(depth * cells / (span.stop - span.start))
-            for depth in (span.start, side - span.stop)
+    pixels[box] = inner.image
+
+    def padded(name: str, estimate: np.ndarray) -> np.ndarray:
+        padding = [
+            np.rint(np.array([span.start, side - span.stop]) * cells / (span.stop - span.start))
+            for span, side, cells in zip(box, view.shape, estimate.shape, strict=False)
         ]
-        for span, side, cells in zip(box, view.shape, inner.transmission.shape, strict=False)
-    ]
-    transmission = np.pad(inner.transmission, padding, constant_values=1)
-    dehaze_crop = partial(_crop_with_bars, inner.dehaze_crop, box)
-    return replace(inner, pixels=pixels, transmission=transmission, dehaze_crop=dehaze_crop)
+        return np.pad(estimate, np.array(padding, int), constant_values=MAPS[name].in_bars)
+
+    assert inner.crop_dehazer
+    maps = {name: padded(name, estimate) for name, estimate in inner.maps.estimates.items()}
+    crop_dehazer = partial(_crop_with_bars, inner.crop_dehazer, box)
+    return replace(inner, image=pixels, maps=Maps(maps, view.shape[:2]), crop_dehazer=crop_dehazer)
 
 
 def _crop_with_bars(

@@ -1,4 +1,4 @@
-"""The default method: estimate the haze on small views, then remove it at full size."""
+"""Estimating the haze on small views, and handing that to the full-size pass."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from unhaze.auto.recover import recover
-from unhaze.core.method import Dehazed
 from unhaze.core.resample import shrink
+from unhaze.core.result import Maps, Result
 from unhaze.geometry.alignment import looks_swapped, row_offset
 from unhaze.io.onnx_model import OnnxModel
 
@@ -27,9 +27,12 @@ class Estimate:
     rows_apart: int = 0  # if not 0, each view was taken alone
 
 
+Estimator = Callable[[np.ndarray], Estimate]
+
+
 class Auto:
-    def __init__(self, runner: OnnxModel) -> None:
-        self._runner = runner
+    def __init__(self, model: OnnxModel) -> None:
+        self._model = model
 
     def __call__(
         self,
@@ -37,18 +40,20 @@ class Auto:
         *,
         strength: float,
         camera: Camera | None = None,
-        estimator: Callable[[np.ndarray], Estimate] | None = None,
-    ) -> list[Dehazed]:
-        """An `estimator` stands in for `estimate`, as a stream's does."""
-        small = shrink(views, self._runner.view_shape[1:])
+        steady: Callable[[Estimator, np.ndarray], Estimate] | None = None,
+    ) -> list[Result]:
+        """With `steady`, a stream's temporal filter decides when the network runs."""
+        small = shrink(views, self._model.view_shape[1:])
         small = camera.rectify(small) if camera else small
-        found = (estimator or self.estimate)(small)
-        maps = [camera.unrectify(each) if camera else each for each in (found.planes, found.lights)]
+        found = steady(self.estimate, small) if steady else self.estimate(small)
+        grids = [
+            camera.unrectify(each) if camera else each for each in (found.planes, found.lights)
+        ]
         notices = partial(_notices, small, found.rows_apart, len(views[0]))
         visibility = partial(_visibility_m, small, found, camera)
 
         results = []
-        for view, own, light, airlight in zip(views, *maps, found.airlights, strict=True):
+        for view, own, light, airlight in zip(views, *grids, found.airlights, strict=True):
             dehaze_crop = partial(
                 recover,
                 frame=view.shape[:2],
@@ -57,10 +62,9 @@ class Auto:
                 strength=strength,
             )
             clear, found_haze = dehaze_crop(view, (0, 0)), bool(own[5].min() < 1)
+            maps = Maps({"transmission": own[5]}, view.shape[:2])
             results.append(
-                Dehazed(
-                    clear, airlight.copy(), own[5], dehaze_crop, found_haze, notices, visibility
-                )
+                Result(clear, maps, airlight.copy(), found_haze, dehaze_crop, notices, visibility)
             )
         return results
 
@@ -75,7 +79,7 @@ class Auto:
         if is_tinted := (gains != 1).any():
             small = (small * gains[..., None, None]).clip(0, 1)
         partner = np.arange(len(small), dtype=np.int64)[::-1].copy()
-        planes, lights, airlights = self._runner(views=small, partner=partner)
+        planes, lights, airlights = self._model(views=small, partner=partner)
         airlights = airlights[[0] * len(small), :, 0, 0].clip(0, 1)
         # The slightest tint would be amplified, and a grey picture must stay exactly grey.
         if np.ptp(small[..., ::4, ::16], axis=1).max() == 0:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from unhaze.auto.network.cues import CELL
-from unhaze.auto.network.model import NetworkOutput
+from unhaze.auto.network.stages import NetworkOutput
 from unhaze.core.scattering import LEAST_TRANSMISSION, pixel_transmission, unveil
 from unhaze.fog.synthetic.batches import Batch
 

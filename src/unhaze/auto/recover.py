@@ -43,7 +43,7 @@ def recover(
 ) -> np.ndarray:
     """Dehaze a contiguous H x W x C image, whose top left pixel is at `corner` of the frame.
 
-    The coefficients and the airlight are maps that span the frame. `nn.auto.Estimate` defines them.
+    The coefficients and the airlight are maps that span the frame. `NetworkOutput` defines them.
     """
     height, width, channels = image.shape
     clear = np.empty_like(image)

@@ -7,14 +7,14 @@ back, as after a flash, so does its estimate.
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
 
-from unhaze.auto.estimate import Auto, Estimate
+from unhaze.auto.estimate import Estimate, Estimator
 
 # Time constants. Haze thins as a camera nears a thing, so in motion a long one would lag.
 STILL_S, MOVING_S = 1.5, 0.2
@@ -38,22 +38,22 @@ class _State:
 
 
 class TemporalFilter:
-    def __init__(self, auto: Auto, interval_s: float = 0.0) -> None:
+    def __init__(self, interval_s: float = 0.0) -> None:
         """The network runs once in `interval_s`, or sooner when motion hides or shows much."""
-        self._auto, self._interval_s = auto, interval_s
+        self._interval_s = interval_s
         self._state: _State | None = None
         self._before_jump: _State | None = None
         self._jumps: deque[float] = deque(maxlen=15)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
 
-    def estimate(self, small: np.ndarray, time_s: float) -> Estimate:
+    def estimate(self, estimate_alone: Estimator, small: np.ndarray, time_s: float) -> Estimate:
         size = small.shape[3] // 2, small.shape[2] // 2
         greys = (cv2.resize(view[1], size, interpolation=cv2.INTER_AREA) for view in small)
         grey = np.stack([cv2.convertScaleAbs(each, alpha=255) for each in greys])
         if state := self._state_to_follow(grey, time_s):
-            self._state = self._follow(state, small, grey, time_s)
+            self._state = self._follow(state, partial(estimate_alone, small), grey, time_s)
         else:
-            found = self._auto.estimate(small)
+            found = estimate_alone(small)
             self._state = _State(found, found, grey, time_s, time_s)
         return self._state.shown
 
@@ -83,7 +83,9 @@ class TemporalFilter:
         self._before_jump = earlier or state
         return None
 
-    def _follow(self, state: _State, small: np.ndarray, grey: np.ndarray, time_s: float) -> _State:
+    def _follow(
+        self, state: _State, estimate: Callable[[], Estimate], grey: np.ndarray, time_s: float
+    ) -> _State:
         places, speeds_px, lost = zip(*map(self._track, state.grey, grey), strict=True)
         size = state.shown.lights.shape[:1:-1]
         motion = places, [_coarsened(at, size) for at in places]
@@ -91,7 +93,7 @@ class TemporalFilter:
         shown = carried.planes
         lost_share, estimated_s = state.lost_share + float(doubt.mean()), state.estimated_s
         if time_s - estimated_s >= self._interval_s or lost_share > _MOST_LOST_SHARE:
-            latest, lost_share, estimated_s = self._auto.estimate(small), 0.0, time_s
+            latest, lost_share, estimated_s = estimate(), 0.0, time_s
         else:
             latest = _carried(state.latest, *motion)
 

@@ -65,7 +65,8 @@ def fog_files(
         scene = replace(depth, path=paths.get(job)).scene(pictures, rig, weather_of[job].relative)
         results = scene.fog(weather_of[job])
         images = [result.image for result in results]
-        notices = write_job(job, pictures, images, lambda eye: results[eye].transmission)
+        maps = [{"transmission": result.transmission} for result in results]
+        notices = write_job(job, pictures, images, maps)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]
 
     return run_jobs(jobs, fog, Workers())

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unhaze.core.errors import InputError, OutputError
+from unhaze.core.result import MAPS
 from unhaze.io.folders import list_files, pair_by_name
 from unhaze.io.formats import is_picture_name, is_video_name
 
-TRANSMISSION_MARK = "_transmission"
 EYES = ("left", "right")
 
 
@@ -18,12 +18,16 @@ class View:
     source: Path
     name: Path  # below the folder that it was found in
     target: Path
-    transmission_target: Path | None
+    saved_maps: tuple[str, ...]
     visibility_target: Path | None
+
+    def map_target(self, name: str) -> Path:
+        return self.target.with_name(f"{self.target.stem}_{name}.png")
 
     @property
     def targets(self) -> list[Path]:
-        return list(filter(None, (self.target, self.transmission_target, self.visibility_target)))
+        maps = map(self.map_target, self.saved_maps)
+        return list(filter(None, (self.target, *maps, self.visibility_target)))
 
 
 # One view, or a left and a right.
@@ -50,13 +54,13 @@ def plan_jobs(
     output: Path | None = None,
     mark: str,
     with_videos: bool = False,
-    save_transmission: bool = False,
-    save_visibility: bool = False,
+    save: Sequence[str] = (),
     also_read: Sequence[Path] = (),
 ) -> Plan:
     """Lay out the results of files and folders, so that none lands on an input or on another.
 
     With no `output`, a result goes beside its file or folder, with `mark` added to that name.
+    `save` names maps, or "visibility".
     """
     problems: list[str] = []
     sides = [
@@ -81,11 +85,10 @@ def plan_jobs(
             target = found.folder.parent / (found.folder.name + mark) / found.name
         else:
             target = found.path.with_stem(found.path.stem + mark)
-        map_path = target.with_name(f"{target.stem}{TRANSMISSION_MARK}.png")
         table_path = target.with_name(f"{target.stem}_visibility.csv")
-        has_table = save_visibility and eye != "right"
-        extras = map_path if save_transmission else None, table_path if has_table else None
-        return View(found.path, found.name, target, *extras)
+        has_table = "visibility" in save and eye != "right"
+        maps = tuple(name for name in MAPS if name in save)
+        return View(found.path, found.name, target, maps, table_path if has_table else None)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
     jobs = _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems)

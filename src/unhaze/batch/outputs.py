@@ -1,16 +1,16 @@
-"""Writing what a job has made: its pictures, their transmission, and a table of visibility."""
+"""Writing what a job has made: its pictures, their maps, and a table of visibility."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
-from unhaze.batch.jobs import Job
+from unhaze.batch.jobs import Job, View
 from unhaze.core.errors import InputError
 from unhaze.core.images import to_uint16
+from unhaze.core.result import MAPS, Result
 from unhaze.io.atomic import atomic_write
 from unhaze.io.images import Output, Picture, write_pictures
-from unhaze.result import Result
 
 
 @contextmanager
@@ -36,13 +36,17 @@ def write_job(
     job: Job,
     pictures: Sequence[Picture],
     images: Sequence[np.ndarray],
-    transmission_of: Callable[[int], np.ndarray | None],
+    maps: Sequence[Mapping[str, np.ndarray]],
 ) -> list[str]:
     outputs = []
     for eye, view in enumerate(job):
         outputs.append(Output(view.target, images[eye], like=pictures[eye]))
-        if view.transmission_target:
-            if (transmission := transmission_of(eye)) is None:
-                raise InputError(f"{view.source}: this method has no transmission to save")
-            outputs.append(Output(view.transmission_target, to_uint16(transmission)))
+        outputs += map_outputs(view, maps[eye])
     return write_pictures(outputs)
+
+
+def map_outputs(view: View, maps: Mapping[str, np.ndarray]) -> Iterator[Output]:
+    for name in view.saved_maps:
+        if name not in maps:
+            raise InputError(f"{view.source}: this method has no {name} to save")
+        yield Output(view.map_target(name), to_uint16(maps[name], MAPS[name].most))

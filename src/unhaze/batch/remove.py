@@ -42,7 +42,7 @@ def dehaze_files(
         return still.write(job, still.dehaze(options, mask))
 
     def dehaze_clip(job: Job) -> list[str]:
-        if mask_path or job[0].transmission_target:
+        if mask_path or job[0].saved_maps:
             raise InputError(f"{job[0].source}: --mask and --save transmission are for stills")
         from unhaze.batch.video import dehaze_video
 

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from unhaze.batch.jobs import Job
-from unhaze.batch.outputs import visibility_table, write_job
+from unhaze.batch.outputs import map_outputs, visibility_table, write_job
 from unhaze.core.errors import InputError, OutputError, prefix_errors
 from unhaze.core.images import to_rgb8
+from unhaze.core.result import Result
 from unhaze.dehazer import Dehazer
 from unhaze.io import stereo_photos
 from unhaze.io.formats import JPEG, format_to_write
-from unhaze.io.images import Picture, read_views
+from unhaze.io.images import Output, Picture, read_views, write_pictures
 from unhaze.io.packing import FLAT, Packing, StereoTag, halves_resemble
 from unhaze.options import Options
-from unhaze.result import Result
 
 
 class Still:
@@ -54,32 +54,32 @@ class Still:
     def _write(self, job: Job, results: list[Result]) -> list[str]:
         images, packing = [result.image for result in results], self.packing
         if packing is None:
-            return write_job(job, self.pictures, images, lambda eye: results[eye].transmission)
+            return write_job(job, self.pictures, images, [result.maps for result in results])
         shape = self.pictures[0].pixels.shape
-        return write_job(
-            job,
-            self.pictures,
-            [packing.join(images, shape)],
-            lambda _: _joined_map(results, packing, shape),
-        )
+        maps = {
+            name: packing.join([result.maps[name] for result in results], shape)
+            for name in job[0].saved_maps
+            if name in results[0].maps
+        }
+        return write_job(job, self.pictures, [packing.join(images, shape)], [maps])
 
     def _write_mpo(self, job: Job, results: list[Result]) -> list[str]:
-        """Its transmission is the left view's."""
+        """Its maps are the left view's."""
         if format_to_write(job[0].target) is not JPEG:
             raise OutputError(f"{job[0].target}: the input holds two views, so write .mpo")
         with (
             stereo_photos.views_as_files(self.source) as originals,
             tempfile.TemporaryDirectory() as folder,
         ):
-            left, right = (Path(folder, original.name) for original in originals)
-            parts = (
-                replace(job[0], target=left),
-                replace(job[0], target=right, transmission_target=None),
+            parts = [Path(folder, original.name) for original in originals]
+            left, right = (
+                Output(part, result.image, like=replace(picture, path=original))
+                for part, result, picture, original in zip(
+                    parts, results, self.pictures, originals, strict=True
+                )
             )
-            pictures = [replace(p, path=o) for p, o in zip(self.pictures, originals, strict=True)]
-            images = [result.image for result in results]
-            write_job(parts, pictures, images, lambda eye: results[eye].transmission)
-            stereo_photos.join_views([left, right], self.source, job[0].target)
+            write_pictures([left, right, *map_outputs(job[0], results[0].maps)])
+            stereo_photos.join_views(parts, self.source, job[0].target)
         return []
 
 
@@ -91,10 +91,3 @@ def _packing(picture: Picture, layout: str | None) -> tuple[Packing | None, str]
     from unhaze.geometry.layout_detection import LayoutDetector
 
     return LayoutDetector([to_rgb8(picture.pixels)]).packing(layout, tag)
-
-
-def _joined_map(
-    results: list[Result], packing: Packing, shape: tuple[int, ...]
-) -> np.ndarray | None:
-    maps = [result.transmission for result in results if result.transmission is not None]
-    return packing.join(maps, shape) if maps else None

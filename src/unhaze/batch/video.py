@@ -12,6 +12,7 @@ from unhaze.batch.jobs import Job
 from unhaze.batch.outputs import visibility_table
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.parallel import Progress
+from unhaze.core.result import Result
 from unhaze.dehazer import Dehazer
 from unhaze.geometry.layout_detection import LayoutDetector
 from unhaze.io.clip import Clip
@@ -20,7 +21,6 @@ from unhaze.io.transcode import Transcoder, transcoding
 from unhaze.io.video import Video, open_video
 from unhaze.io.yuv import YuvFrame
 from unhaze.options import Options
-from unhaze.result import Result
 
 # Haze changes slowly, and the network costs as much as coding a small frame.
 ESTIMATE_INTERVAL_S = 0.3

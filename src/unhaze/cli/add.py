@@ -90,7 +90,7 @@ def add(
         right=right,
         output=output,
         mark="_foggy",
-        save_transmission=save is not None,
+        save=[save.value] if save else [],
         also_read=also_read,
     )
     weathers = [

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from unhaze.cli.console import require_train_extra
-from unhaze.core.errors import InputError, OutputError
+from unhaze.core.errors import OutputError
 
 
 def export(
@@ -19,8 +19,6 @@ def export(
     """Write trained weights as an ONNX model. Use it with `--method NAME=MODEL.onnx`."""
     require_train_extra()
     from unhaze.methods.export import export_onnx
-    from unhaze.methods.published.networks import TiledNetwork
-    from unhaze.methods.weights import load_network
     from unhaze.training.recipe import RunFolder
 
     weights = RunFolder(weights).weights if weights.is_dir() else weights
@@ -28,8 +26,5 @@ def export(
     if output.suffix.lower() != ".onnx" or output.resolve() == weights.resolve():
         raise OutputError(f"{output}: the output must be a new .onnx file")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    network = load_network(weights)
-    if isinstance(network, TiledNetwork):
-        raise InputError(f"{weights}: needs no export; give it as --method {network.name}=FILE")
-    export_onnx(network, output)
+    export_onnx(weights, output)
     print(output)

@@ -13,13 +13,11 @@ from unhaze.cli.console import with_progress
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.cli.worker_options import Cluster, Device, Jobs, as_seen_by
 from unhaze.core.errors import InputError
+from unhaze.core.result import MAPS
 from unhaze.io.clip import Clip
 from unhaze.options import Options
 
-
-class Extra(str, Enum):
-    TRANSMISSION = "transmission"
-    VISIBILITY = "visibility"
+Extra = Enum("Extra", {name: name for name in (*MAPS, "visibility")}, type=str)  # type: ignore[misc]
 
 
 def remove(
@@ -35,7 +33,7 @@ def remove(
     strength: Strength = Options.strength,
     save: Annotated[
         list[Extra] | None,
-        Option(help="Also write NAME_transmission.png, in 16 bits, or NAME_visibility.csv."),
+        Option(help="Also write a 16-bit map, as NAME_transmission.png, or NAME_visibility.csv."),
     ] = None,
     look: Look = None,
     luminance_only: Annotated[
@@ -64,7 +62,8 @@ def remove(
         raise InputError(
             "--layout is for one file that holds both eyes, so it cannot go with --right"
         )
-    if Extra.VISIBILITY in (save or []) and not rig:
+    saved = [extra.value for extra in save or []]
+    if "visibility" in saved and not rig:
         raise InputError("visibility needs metres: give --calib, or --focal and --baseline")
 
     announce_compiling()
@@ -78,8 +77,7 @@ def remove(
         output=as_seen_by(cluster, output),
         mark="_dehazed",
         with_videos=True,
-        save_transmission=Extra.TRANSMISSION in (save or []),
-        save_visibility=Extra.VISIBILITY in (save or []),
+        save=saved,
         also_read=[path for path in (mask, *(calib or [])) if path],
     )
     place = plan.jobs[0][0].target if plan.jobs else Path()

@@ -83,7 +83,7 @@ def train(
     plot_curves(trainer.curves, run.plot)
     if trainer.step < settings.steps:
         say(f"stopped at step {trainer.step}; run the same command to go on")
-    if settings.draws_fog:
+    if settings.training.draws_fog:
         export(output)
     else:
         print(run.weights)

@@ -40,11 +40,11 @@ def to_rgb8(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.broadcast_to(colour, (*image.shape[:2], 3)), np.uint8)
 
 
-def to_uint16(plane: np.ndarray) -> np.ndarray:
-    """A float map in [0, 1], rounded to 16 bits a row at a time to spare memory."""
+def to_uint16(plane: np.ndarray, most: float = 1) -> np.ndarray:
+    """A float map from 0 to `most`, rounded to 16 bits a row at a time to spare memory."""
     levels = np.empty(plane.shape, np.uint16)
     for row, values in zip(levels, plane, strict=True):
-        row[:] = np.rint(values * 65535)
+        row[:] = np.rint(values * (65535 / most))
     return levels
 
 

@@ -26,11 +26,12 @@ def write_tensors(
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The file may have any version up to `version`; the header says which."""
     with interpreting(path, kind), safe_open(path, "pt") as file:
         header = json.loads((file.metadata() or {}).get("unhaze", "{}"))
         if header.get("kind") != kind:
             raise InputError(f"{path}: is not an unhaze {kind} file")
-        if header.get("version") != version:
+        if header.get("version") not in range(1, version + 1):
             raise InputError(
                 f"{path}: has {kind} format {header.get('version')!r}; upgrade unhaze to read it"
             )

@@ -1,13 +1,17 @@
 """Writing a network as an ONNX file, which runs without torch."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from unhaze.auto.network.model import WORKING_SIZE, AutoNet
+from unhaze.auto.network.model import WORKING_SIZE
+from unhaze.core.errors import InputError
 from unhaze.core.shipped import MODEL_VERSION
 from unhaze.io.atomic import atomic_write
+from unhaze.methods.table import METHODS
+from unhaze.methods.weights import load_network, network_name
 
 
 class _ForInference(nn.Module):
@@ -21,21 +25,19 @@ class _ForInference(nn.Module):
         return self.network(*inputs)[:3]
 
 
-def export_onnx(network: nn.Module, path: Path) -> None:
-    free = torch.export.Dim.DYNAMIC
-    inputs = {"views": torch.rand(2, 3, *WORKING_SIZE)}
-    if isinstance(network, AutoNet):
-        inputs["partner"] = torch.tensor([1, 0])
-        name, free_axes = "auto", [{0: free}, {0: free}]
-        outputs = ["planes", "local_airlight", "airlight"]
-    else:
-        name, free_axes = "bidnet", [{2: free, 3: free}]
-        outputs = ["clear", "transmission", "airlight"]
+def export_onnx(weights: Path, path: Path) -> None:
+    name = network_name(weights)
+    network: Any = load_network(weights)
+    if METHODS[name].kind != "onnx":
+        raise InputError(f"{weights}: needs no export; give it as --method {name}=FILE")
+    examples = {"views": torch.rand(2, 3, *WORKING_SIZE), "partner": torch.tensor([1, 0])}
+    inputs = dict(network.onnx_inputs)
+    free_axes = (dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in inputs.values())
     program = torch.onnx.export(
         _ForInference(network).eval(),
-        tuple(inputs.values()),
+        tuple(examples[name] for name in inputs),
         input_names=list(inputs),
-        output_names=outputs,
+        output_names=list(network.onnx_outputs),
         dynamic_shapes=(tuple(free_axes),),
         opset_version=18,
         verbose=False,

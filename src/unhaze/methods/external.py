@@ -5,15 +5,17 @@ import pkgutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, check_same_size, with_channel_axis
-from unhaze.core.method import Dehazed, Method
-from unhaze.io.onnx_model import OnnxModel
-from unhaze.methods.photo import Photo, Restored, blend
+from unhaze.core.result import Method, Result
+from unhaze.methods.adapter import Photo, Restored, blend
+
+if TYPE_CHECKING:
+    from unhaze.io.onnx_model import OnnxModel
 
 _SIDE_MULTIPLE = 64
 
@@ -44,16 +46,16 @@ def from_function(target: str) -> Method:
     return _adapted(target, run, takes_pair=needed == 2)
 
 
-def from_onnx(runner: OnnxModel) -> Method:
+def from_onnx(model: "OnnxModel") -> Method:
     """Its one input, or two for a pair, is 1 x 3 x H x W or 1 x H x W x 3 float RGB in [0, 1]."""
-    is_planar = runner.view_shape[-1:] != [3]
+    is_planar = model.view_shape[-1:] != [3]
 
     def run_at(photos: Sequence[Photo], multiple: int) -> list[np.ndarray]:
         _, height, width = photos[0].planes.shape
         padding = [(0, 0), (0, -height % multiple), (0, -width % multiple)]
         batches = [np.pad(photo.planes, padding, "edge")[None] for photo in photos]
         batches = [batch if is_planar else batch.transpose(0, 2, 3, 1) for batch in batches]
-        outputs = runner(**dict(zip(runner.input_names, batches, strict=True)))[: len(photos)]
+        outputs = model(**dict(zip(model.input_names, batches, strict=True)))[: len(photos)]
         if any(output.shape != batches[0].shape for output in outputs):
             raise ValueError(f"its output is {outputs[0].shape} for an input of {batches[0].shape}")
         images = [output[0].transpose(1, 2, 0) if is_planar else output[0] for output in outputs]
@@ -67,13 +69,13 @@ def from_onnx(runner: OnnxModel) -> Method:
         except Exception:  # ONNX Runtime's errors share no narrower base.
             return run_at(photos, _SIDE_MULTIPLE)
 
-    return _adapted(str(runner.path), run, takes_pair=len(runner.input_names) == 2)
+    return _adapted(str(model.path), run, takes_pair=len(model.input_names) == 2)
 
 
 def _adapted(
     name: str, run: Callable[[Sequence[Photo]], Sequence[Any]], *, takes_pair: bool
 ) -> Method:
-    def method(views: Sequence[np.ndarray], *, strength: float) -> list[Dehazed]:
+    def method(views: Sequence[np.ndarray], *, strength: float) -> list[Result]:
         photos = list(map(Photo, views))
         try:
             if takes_pair:

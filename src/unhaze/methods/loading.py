@@ -2,21 +2,21 @@
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from importlib import import_module
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from unhaze.core.errors import InputError, missing_extra
-from unhaze.core.method import Dehazed, Method
+from unhaze.core.images import PIXEL_LIMIT
+from unhaze.core.result import Method
 from unhaze.core.shipped import shipped_file
-from unhaze.methods.table import METHODS, Entry
+from unhaze.methods.adapter import each_view
+from unhaze.methods.external import from_function, from_onnx
+from unhaze.methods.table import METHODS, Entry, resolve
 
 # A folder of checkpoints may be named in place of the file, if the file keeps its published name.
 WEIGHTS_VARIABLE = "UNHAZE_WEIGHTS"
+_OUTSIDE = Entry("A user's own method.", most_megapixels=PIXEL_LIMIT / 1e6)
 _FUNCTION = re.compile(r"[\w.]{2,}:[\w.]+|\w:\w+")
 
 
@@ -46,7 +46,8 @@ class Choice:
     def is_network(self) -> bool:
         return self.weights is not None
 
-    def load(self, device: str = "cpu") -> Method:
+    def load(self, device: str = "cpu") -> tuple[Method, Entry]:
+        """The method, and the entry of what its file turned out to hold."""
         if device != "cpu" and not self.is_network:
             raise InputError(f"{self.name} is not a network, so it runs only on the CPU")
         return _load(self, device, self.weights and self.weights.stat().st_mtime_ns)
@@ -68,7 +69,7 @@ def choose(text: str) -> Choice:
     entry, path = METHODS.get(name), Path(target).expanduser()
     if _FUNCTION.fullmatch(target) and not path.exists():
         return Choice(name, function=target)
-    if path.suffix.lower() == ".onnx" and not (entry and entry.is_shipped):
+    if path.suffix.lower() == ".onnx" and not (entry and entry.kind == "onnx"):
         return Choice(name if entry is None else f"{name} (ONNX)", _existing(path))
     if entry is None:
         raise InputError(
@@ -77,7 +78,7 @@ def choose(text: str) -> Choice:
         )
     if entry.checkpoint:
         return Choice(name, _checkpoint(name, entry, target))
-    if entry.is_shipped:
+    if entry.kind == "onnx":
         return Choice(name, _existing(path if target else shipped_file(name, ".onnx")))
     if target:
         raise InputError(f"{name} takes no weights")
@@ -92,7 +93,7 @@ def _existing(path: Path) -> Path:
 
 def _checkpoint(name: str, entry: Entry, target: str) -> Path:
     path = Path(target or os.environ.get(WEIGHTS_VARIABLE, "")).expanduser()
-    if target and path.name == "MSCNNDehazing_CL.mat":
+    if target and path.name == entry.unused_checkpoint:
         path = path.parent
     if target and not path.is_dir():
         return _existing(path)
@@ -104,51 +105,25 @@ def _checkpoint(name: str, entry: Entry, target: str) -> Path:
 
 
 @lru_cache(maxsize=32)
-def _load(choice: Choice, device: str, _modified: int | None) -> Method:
+def _load(choice: Choice, device: str, _modified: int | None) -> tuple[Method, Entry]:
     entry = choice.entry
     if choice.function:
-        from unhaze.methods.external import from_function
-
-        return from_function(choice.function)
-    if entry and entry.prior:
-        from unhaze.methods.photo import each_view
-
-        restore = import_module(f"unhaze.methods.priors.{entry.prior}").restore
-        return partial(_within_limit, choice.name, each_view(restore, side_by_side=True))
+        return from_function(choice.function), _OUTSIDE
+    if entry and entry.kind == "prior":
+        return each_view(resolve(entry.code), side_by_side=True), entry
     assert choice.weights
-    if entry and entry.checkpoint:
+    if entry and entry.kind == "torch":
         try:
-            from unhaze.methods.published import running
-
-            method = running.load(choice.name, choice.weights, device)
+            load = resolve("methods.published.running:load")
+            return load(choice.name, resolve(entry.code), choice.weights, device), entry
         except ModuleNotFoundError as error:
             raise missing_extra(choice.name, error.name, "networks") from error
-        return partial(_within_limit, choice.name, method)
-    return _load_onnx(choice.weights, choice.name if entry else None, device)
 
-
-def _load_onnx(path: Path, wanted: str | None, device: str) -> Method:
-    from unhaze.auto import estimate as auto
     from unhaze.io.onnx_model import OnnxModel
-    from unhaze.methods import external
-    from unhaze.methods.bidnet import method as bidnet
 
-    runner = OnnxModel(path, device)
-    if wanted and runner.network != wanted:
-        raise InputError(f"{path}: holds {runner.network or 'another network'}, not {wanted}")
-    if runner.network is None:
-        return external.from_onnx(runner)
-    if runner.network == "auto":
-        return auto.Auto(runner)
-    return partial(_within_limit, "bidnet", partial(bidnet.dehaze, runner))
-
-
-def _within_limit(
-    name: str, method: Method, views: Sequence[np.ndarray], *, strength: float
-) -> list[Dehazed]:
-    (height, width), most = views[0].shape[:2], METHODS[name].most_megapixels
-    if height * width > most * 1e6:
-        raise InputError(
-            f"{name} takes at most {most:g} megapixels, not {width}x{height}; use auto"
-        )
-    return method(views, strength=strength)
+    model = OnnxModel(choice.weights, device)
+    if entry and model.network != choice.name:
+        held = model.network or "another network"
+        raise InputError(f"{choice.weights}: holds {held}, not {choice.name}")
+    entry = METHODS.get(model.network or "")
+    return (resolve(entry.code)(model), entry) if entry else (from_onnx(model), _OUTSIDE)

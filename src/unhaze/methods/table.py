@@ -1,22 +1,56 @@
 """The one table of methods. It is light to import: a method's code loads when it is first used."""
 
+import pkgutil
 from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Training:
+    """How `unhaze train` trains a network. Code is named as `module:object`, below `unhaze`."""
+
+    task: str = "training.examples:ExampleTask"
+    build: str | None = None  # gives the untrained network; the default is the entry's `code`
+    draws_fog: bool = False  # otherwise it learns from hazy and clear pictures
+    least_crop_px: int = 1
+    ablations: tuple[str, ...] = ()
+    uses_vgg: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
     summary: str
+    # What `code` is: a function of one photo, a maker of a method from a shipped ONNX model, or
+    # the `Network` of a published checkpoint.
+    kind: Literal["prior", "onnx", "torch"] = "prior"
+    code: str = ""
+    training: Training | None = None
+    checkpoint: str | None = None  # the published file's name
+    unused_checkpoint: str | None = None  # published beside it, and easily given in its place
+    most_megapixels: float = 100
+    look: str = "physical"
+    uses_rig: bool = False
+    uses_time: bool = False
+    skips_bars: bool = False
+    changes_pixels: bool = True
+    # For `unhaze methods`.
     paper: str = "None"
     views: str = "1; a pair is dehazed one view at a time"
     weights: str = "None needed."
     trained_on: str | None = None
     checked: str | None = None
-    # A method has one of these three: a module in `priors`, shipped weights, or a file to be given.
-    prior: str | None = None
-    is_shipped: bool = False
-    checkpoint: str | None = None
-    most_megapixels: float = 100
-    look: str = "physical"
+
+
+def resolve(code: str) -> Any:
+    return pkgutil.resolve_name(f"unhaze.{code}")
+
+
+def _prior(module: str) -> dict:
+    return {"kind": "prior", "code": f"methods.priors.{module}:restore"}
+
+
+def _published(module: str) -> dict:
+    return {"kind": "torch", "code": f"methods.published.{module}:NETWORK"}
 
 
 def _authors(file: str, repository: str, licence: str = "states no licence") -> dict:
@@ -35,7 +69,12 @@ METHODS = {
         weights="Shipped. Some of the training data is non-commercial; see the model card.",
         trained_on="Rendered fog on clear pairs (KITTI, DrivingStereo, Middlebury, amateur stereo)"
         " and photographs (ImageNet, BSDS500, CID22, COCO and others).",
-        is_shipped=True,
+        kind="onnx",
+        code="auto.estimate:Auto",
+        training=Training("training.tasks:AutoTask", "auto.network.model:AutoNet", draws_fog=True),
+        uses_rig=True,
+        uses_time=True,
+        skips_bars=True,
         most_megapixels=500,
         look="natural",
     ),
@@ -45,33 +84,49 @@ METHODS = {
         views="2; a single image is given twice",
         weights="Shipped, and trained by us. KITTI is non-commercial; see the model card.",
         trained_on="The paper's fog on KITTI and DrivingStereo pairs, briefly.",
-        is_shipped=True,
+        kind="onnx",
+        code="methods.bidnet.method:from_model",
+        training=Training(
+            "training.tasks:BidNetTask",
+            "methods.bidnet.network:BidNet",
+            draws_fog=True,
+            ablations=(
+                "concatenation",
+                "no-refinement",
+                "no-perceptual",
+                "left-only",
+                "left-twice",
+            ),
+            uses_vgg=True,
+        ),
         most_megapixels=4.2,
     ),
     "dcp": Entry(
         summary="The dark channel prior, with a guided filter in place of soft matting.",
         paper="He, Sun and Tang, CVPR 2009",
-        prior="dcp",
+        **_prior("dcp"),
     ),
     "cap": Entry(
-        summary="The colour attenuation prior.", paper="Zhu, Mai and Shao, TIP 2015", prior="cap"
+        summary="The colour attenuation prior.",
+        paper="Zhu, Mai and Shao, TIP 2015",
+        **_prior("cap"),
     ),
     "bccr": Entry(
         summary="Boundary constraint and contextual regularisation.",
         paper="Meng et al., ICCV 2013",
-        prior="bccr",
+        **_prior("bccr"),
         most_megapixels=25,
     ),
     "nonlocal": Entry(
         summary="Haze lines. Approximate: colours are binned, and the solver stops early.",
         paper="Berman, Treibitz and Avidan, CVPR 2016; airlight from their ICCP 2017 paper",
-        prior="non_local",
+        **_prior("non_local"),
         most_megapixels=25,
     ),
     "grm": Entry(
         summary="Gradient residual minimisation. Approximate: its weights could not be checked.",
         paper="Chen, Do and Wang, ECCV 2016",
-        prior="grm",
+        **_prior("grm"),
         most_megapixels=25,
     ),
     "aodnet": Entry(
@@ -80,6 +135,8 @@ METHODS = {
         trained_on="Rendered haze on NYU Depth V2.",
         checked=_WITH_WEIGHTS,
         **_authors("AOD_Net.caffemodel", "Boyiliee/AOD-Net"),
+        training=Training(),
+        **_published("aodnet"),
     ),
     "dehazenet": Entry(
         summary="Transmission from patches, then a guided filter.",
@@ -87,6 +144,7 @@ METHODS = {
         trained_on="Even haze on patches of photographs.",
         checked=_WITH_WEIGHTS,
         **_authors("dehaze.mat", "caibolun/DehazeNet"),
+        **_published("dehazenet"),
     ),
     "mscnn": Entry(
         summary="Transmission from the fine network alone, as the authors' code runs it.",
@@ -94,6 +152,8 @@ METHODS = {
         trained_on="Rendered haze on NYU Depth.",
         checked=_WITH_WEIGHTS,
         **_authors("MSCNNDehazing_FL.mat", "rwenqi/Multi-scale-CNN-Dehazing"),
+        unused_checkpoint="MSCNNDehazing_CL.mat",
+        **_published("mscnn"),
     ),
     "griddehazenet": Entry(
         summary="A grid of dense blocks at three scales, from image to image.",
@@ -101,6 +161,8 @@ METHODS = {
         trained_on="RESIDE, outdoor or indoor by the file.",
         checked=_WITH_WEIGHTS,
         **_authors("outdoor_haze_best_3_6", "proteus1991/GridDehazeNet"),
+        training=Training(),
+        **_published("griddehazenet"),
     ),
     "ffanet": Entry(
         summary="Channel and pixel attention in 57 blocks at full size. Slow.",
@@ -108,6 +170,8 @@ METHODS = {
         trained_on="RESIDE, outdoor or indoor by the file.",
         checked=_ONLY_SEEDED,
         **_authors("ots_train_ffa_3_19.pk", "zhilin007/FFA-Net"),
+        training=Training(),
+        **_published("ffanet"),
     ),
     "msbdn": Entry(
         summary="A boosted U-Net with dense feature fusion. Not its later RDFF form.",
@@ -115,6 +179,8 @@ METHODS = {
         trained_on="RESIDE.",
         checked=_ONLY_SEEDED,
         **_authors("model.pkl", "BookerDeWitt/MSBDN-DFF"),
+        training=Training(),
+        **_published("msbdn"),
     ),
     "dm2fnet": Entry(
         summary="Five models of haze, blended over ResNeXt features. Not its O-HAZE form.",
@@ -123,6 +189,8 @@ METHODS = {
         checkpoint="dm2fnet.pth",
         weights="Not shipped. https://github.com/zijundeng/DM2F-Net links to none; use what its"
         " train.py saves, or unhaze train.",
+        training=Training(least_crop_px=33),
+        **_published("dm2fnet"),
     ),
     "4kdehazing": Entry(
         summary="A bilateral grid, predicted small and sliced by three guides.",
@@ -130,6 +198,8 @@ METHODS = {
         trained_on="O-HAZE.",
         checked=_ONLY_SEEDED,
         **_authors("4K_ohaze.pth", "zzr-idam/4KDehazing"),
+        training=Training(),
+        **_published("uhd"),
     ),
     "epdn": Entry(
         summary="A pix2pixHD generator with two pyramid enhancers.",
@@ -137,6 +207,7 @@ METHODS = {
         trained_on="RESIDE indoor.",
         checked=_ONLY_SEEDED,
         **_authors("15_net_G.pth", "ErinChen1/EPDN", "has CC BY-NC-SA 4.0 notices"),
+        **_published("epdn"),
     ),
     "dcpdn": Entry(
         summary="A DenseNet's transmission and a U-Net's airlight, refined and then stretched.",
@@ -144,6 +215,7 @@ METHODS = {
         trained_on="Rendered haze on NYU Depth V2.",
         checked=_ONLY_SEEDED,
         **_authors("netG_epoch_8.pth", "hezhangsprinter/DCPDN", _MIT),
+        **_published("dcpdn"),
     ),
     "psd": Entry(
         summary="MSBDN or FFA-Net, by the file, tuned on real haze. Not its GCANet form.",
@@ -155,10 +227,13 @@ METHODS = {
             "zychen-ustc/PSD-Principled-Synthetic-to-Real-Dehazing-Guided-by-Physical-Priors",
             _MIT,
         ),
+        **_published("psd"),
     ),
     "levels": Entry(
         summary="A control: each channel stretched between its 0.5 and 99.5 percentiles.",
-        prior="levels",
+        **_prior("levels"),
     ),
-    "input": Entry(summary="A control: the untouched input.", prior="untouched"),
+    "input": Entry(
+        summary="A control: the untouched input.", changes_pixels=False, **_prior("untouched")
+    ),
 }

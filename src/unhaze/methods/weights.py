@@ -5,31 +5,36 @@ from typing import Any
 
 from torch import nn
 
-from unhaze.auto.network.model import AutoNet
+from unhaze.core.errors import InputError
 from unhaze.io.tensors import interpreting, read_tensors, write_tensors
-from unhaze.methods.bidnet.network import BidNet
-from unhaze.methods.published.networks import NETWORKS, TiledNetwork
+from unhaze.methods.table import METHODS, resolve
 
 KIND, VERSION = "weights", 1
 
 
 def build_network(name: str, ablation: str = "none") -> nn.Module:
-    if name == "auto":
-        return AutoNet()
-    if name in NETWORKS and (build := NETWORKS[name].build):
-        return TiledNetwork(name, build())
-    return BidNet(
-        attention=ablation != "concatenation", pooled_refinement=ablation != "no-refinement"
-    )
+    entry = METHODS.get(name)
+    if not (entry and entry.training):
+        raise InputError(f"there is no trainable network {name!r}")
+    build = resolve(entry.training.build or entry.code)
+    return build(ablation) if entry.training.ablations else build()
 
 
 def save_weights(network: nn.Module, path: Path, recipe: dict[str, Any], step: int) -> None:
     write_tensors(path, network.state_dict(), KIND, VERSION, {"recipe": recipe, "step": step})
 
 
-def load_network(path: Path) -> nn.Module:
+def network_name(path: Path) -> str:
+    with interpreting(path, KIND):
+        return str(read_tensors(path, KIND, VERSION)[1]["recipe"]["network"])
+
+
+def load_network(path: Path, wanted: str | None = None) -> nn.Module:
     tensors, header = read_tensors(path, KIND, VERSION)
     with interpreting(path, KIND):
-        network = build_network(header["recipe"]["network"], header["recipe"]["ablation"])
+        name = header["recipe"]["network"]
+        if wanted not in (None, name):
+            raise InputError(f"{path}: holds the weights of another network, not of {wanted}")
+        network = build_network(name, header["recipe"]["ablation"])
         network.load_state_dict(tensors)
     return network.eval()

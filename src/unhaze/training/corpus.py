@@ -1,18 +1,19 @@
 """The corpus file: clear scenes and their disparity, packed small enough to carry.
 
-It is a safetensors file of LZMA-compressed block coefficients. Its header lists the scenes.
+It is a safetensors file with two JPEGs a scene, of its views and of their disparity.
 """
 
+import io
 import json
 import lzma
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from unhaze.core.errors import InputError
@@ -20,11 +21,8 @@ from unhaze.core.images import PIXEL_LIMIT
 from unhaze.fog.synthetic.jpeg import BlockTransform
 from unhaze.io.tensors import interpreting, read_tensors, write_tensors
 
-KIND, VERSION = "corpus", 1
-# The disparity's square root is stored, on this many levels: fog needs the far end to be exact.
-_DISPARITY_LEVELS = 600
-_FINEST_STEP, _COARSEST_STEP = 5.0, 40.0
-_transform = BlockTransform()
+KIND, VERSION = "corpus", 2
+_QUALITIES, _LEAST_MAP_QUALITY = (98, 95, 92, 88, 84, 78, 70, 60, 50, 40, 30), 90
 
 
 class UnitRig(NamedTuple):
@@ -51,21 +49,15 @@ def write_corpus(
 ) -> None:
     """Pack `scenes` as finely as `most_bytes` allows."""
     budget = most_bytes - sum(400 + len(json.dumps(scene.name)) for scene in scenes)
-    step = _FINEST_STEP
-    # A sample finds the step quickly; the whole corpus then confirms it.
-    for stride in (1 + len(scenes) // 60, 1):
-        while True:
-            with ThreadPoolExecutor() as pool:
-                blobs = list(pool.map(_pack, scenes[::stride], [step] * len(scenes)))
-            excess = sum(map(len, blobs)) * len(scenes) / len(blobs) / max(budget, 1)
-            if excess <= 1:
-                break
-            step *= min(excess, 2) ** 1.2 * 1.01
-            if step > _COARSEST_STEP:
-                raise InputError(
-                    f"{len(scenes)} scenes do not fit in {most_bytes / 1e6:g} MB;"
-                    " raise corpus_megabytes in the recipe"
-                )
+    for quality in _QUALITIES:
+        packed = [_pack(scene, quality) for scene in scenes]
+        if sum(len(views) + len(roots) for views, roots in packed) <= budget:
+            break
+    else:
+        raise InputError(
+            f"{len(scenes)} scenes do not fit in {most_bytes / 1e6:g} MB;"
+            " raise corpus_megabytes in the recipe"
+        )
     index = [
         {
             "name": scene.name,
@@ -76,11 +68,11 @@ def write_corpus(
         for scene in scenes
     ]
     tensors = {
-        str(i): torch.frombuffer(bytearray(blob), dtype=torch.uint8) for i, blob in enumerate(blobs)
+        f"{number}.{part}": jpeg
+        for number, jpegs in enumerate(packed)
+        for part, jpeg in zip(("views", "roots"), jpegs, strict=True)
     }
-    write_tensors(
-        path, tensors, KIND, VERSION, {"step": step, "scenes": index, "fingerprint": fingerprint}
-    )
+    write_tensors(path, tensors, KIND, VERSION, {"scenes": index, "fingerprint": fingerprint})
 
 
 def read_fingerprint(path: Path) -> str:
@@ -90,41 +82,53 @@ def read_fingerprint(path: Path) -> str:
 
 def read_corpus(path: Path) -> list[CorpusScene]:
     tensors, header = read_tensors(path, KIND, VERSION)
-
-    def unpack(number: int) -> CorpusScene:
-        entry = header["scenes"][number]
-        count, _, height, width = entry["shape"]
-        blob = tensors[str(number)].numpy().tobytes()
-        numbers = _expand(blob, count * 4 * height * width) * header["step"]
-        colour, depth = numbers.view(count, 4, 64, height // 8, width // 8).split([3, 1], 1)
-        views = _transform.inverse(colour).round().clamp(0, 255).byte()
-        root = (
-            _transform.to_planes(depth[:, 0] * _transform.coarseness[0]) / _DISPARITY_LEVELS
-        ).clamp(0, 1)
-        low, high = entry["range"]
-        disparity = (low + (high - low) * root**2).half().numpy()
-        rig = UnitRig(*entry["rig"]) if "rig" in entry else None
-        return CorpusScene(entry["name"], views.numpy(), disparity, rig)
-
-    with interpreting(path, KIND), ThreadPoolExecutor(4) as pool:
-        return list(pool.map(unpack, range(len(header["scenes"]))))
+    scenes = []
+    with interpreting(path, KIND):
+        for number, entry in enumerate(header["scenes"]):
+            count, _, height, width = entry["shape"]
+            if header["version"] == 1:
+                views, roots = _unpack_version_1(tensors[str(number)], entry, header["step"])
+            else:
+                views = _decode(tensors[f"{number}.views"]).reshape(count, height, width, 3)
+                views = np.ascontiguousarray(views.transpose(0, 3, 1, 2))
+                roots = _decode(tensors[f"{number}.roots"]).reshape(count, height, width) / 255
+            low, high = entry["range"]
+            disparity = (low + (high - low) * roots**2).astype(np.float16)
+            rig = UnitRig(*entry["rig"]) if "rig" in entry else None
+            scenes.append(CorpusScene(entry["name"], views, disparity, rig))
+    return scenes
 
 
-def _pack(scene: CorpusScene, step: float) -> bytes:
-    disparity = torch.from_numpy(scene.disparity).float()
-    root = ((disparity - disparity.min()) / (disparity.max() - disparity.min() + 1e-9)).sqrt()
-    depth = _transform.of_planes(root * _DISPARITY_LEVELS) / _transform.coarseness[0]
-    numbers = (
-        torch.cat([_transform(torch.from_numpy(scene.views).float()), depth[:, None]], 1) / step
+def _pack(scene: CorpusScene, quality: int) -> tuple[Tensor, Tensor]:
+    """The disparity's square root is stored, because fog needs the far end to be exact."""
+    disparity = scene.disparity.astype(np.float32)
+    roots = np.sqrt((disparity - disparity.min()) / (np.ptp(disparity) + 1e-9))
+    return (
+        _encode(np.vstack(list(scene.views.transpose(0, 2, 3, 1))), quality),
+        _encode(np.vstack(list(roots * 255 + 0.5)), max(quality, _LEAST_MAP_QUALITY)),
     )
-    # Rounding a little towards zero saves more bytes than it adds error.
-    whole = (numbers + 0.4 * numbers.sign()).trunc().numpy().astype(np.int16)
-    folded = ((whole << 1) ^ (whole >> 15)).astype("<u2")
-    return lzma.compress(folded.reshape(-1, 1).view(np.uint8).T.tobytes(), preset=4)
 
 
-def _expand(blob: bytes, count: int) -> Tensor:
-    stored = lzma.LZMADecompressor().decompress(blob, min(2 * count, PIXEL_LIMIT))
+def _encode(pixels: np.ndarray, quality: int) -> Tensor:
+    file = io.BytesIO()
+    Image.fromarray(pixels.astype(np.uint8)).save(
+        file, "JPEG", quality=quality, subsampling=0, optimize=True
+    )
+    return torch.frombuffer(file.getbuffer(), dtype=torch.uint8)
+
+
+def _decode(jpeg: Tensor) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(jpeg.numpy().tobytes()), formats=["JPEG"]))
+
+
+def _unpack_version_1(blob: Tensor, entry: dict, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """LZMA-compressed block coefficients, with the disparity's root on 600 levels."""
+    (count, _, height, width), transform = entry["shape"], BlockTransform()
+    most_bytes = min(8 * count * height * width, PIXEL_LIMIT)
+    stored = lzma.LZMADecompressor().decompress(blob.numpy().tobytes(), most_bytes)
     low, high = np.frombuffer(stored, np.uint8).reshape(2, -1).astype(np.int16)
     folded = low | (high << 8)
-    return torch.from_numpy((folded >> 1) ^ -(folded & 1)).float()
+    numbers = torch.from_numpy((folded >> 1) ^ -(folded & 1)).float() * step
+    colour, depth = numbers.view(count, 4, 64, height // 8, width // 8).split([3, 1], 1)
+    roots = transform.to_planes(depth[:, 0] * transform.coarseness[0]) / 600
+    return transform.inverse(colour).round().clamp(0, 255).byte().numpy(), roots.clamp(0, 1).numpy()

@@ -1,4 +1,4 @@
-"""The training loop. To draw its own fog, it needs only torch, NumPy and safetensors."""
+"""The training loop. To draw its own fog, it needs only torch, NumPy, Pillow and safetensors."""
 
 import time
 import zlib
@@ -12,11 +12,12 @@ from unhaze.core.errors import InputError
 from unhaze.core.shipped import shipped_file
 from unhaze.io.atomic import atomic_write, remove_leftovers_of
 from unhaze.io.tensors import interpreting, read_tensors, write_tensors
+from unhaze.methods.table import resolve
 from unhaze.methods.weights import load_network, save_weights
 from unhaze.training.optimiser import Optimiser
 from unhaze.training.process_group import ProcessGroup
 from unhaze.training.recipe import Recipe, RunFolder
-from unhaze.training.tasks import AutoTask, BidNetTask, Task
+from unhaze.training.tasks import Task
 
 KIND, VERSION = "checkpoint", 1
 CHECKPOINT_EVERY_S = 30.0
@@ -42,7 +43,7 @@ class Trainer:
         self.processes = ProcessGroup()
         self.device = self.processes.device
         torch.manual_seed(self.recipe.seed)
-        self.task = _make_task(self.recipe, run, self.device)
+        self.task: Task = resolve(self.recipe.training.task)(self.recipe, run, self.device)
         self.optimiser = Optimiser(self.task.network, muon=self.recipe.optimiser == "muon")
         self.curves: list[Point] = []
         if self.processes.leads:
@@ -156,15 +157,6 @@ class Trainer:
             for name, tensor in state.items():
                 tensor.copy_(tensors[name].view_as(tensor))
             self.curves = [Point(int(step), *map(float, rest)) for step, *rest in header["curves"]]
-
-
-def _make_task(recipe: Recipe, run: RunFolder, device: torch.device) -> Task:
-    if not recipe.draws_fog:
-        # Only this task decodes pictures, which a bare machine cannot.
-        from unhaze.training.examples import ExampleTask
-
-        return ExampleTask(recipe, run, device)
-    return (AutoTask if recipe.network == "auto" else BidNetTask)(recipe, run, device)
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:

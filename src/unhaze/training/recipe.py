@@ -8,23 +8,16 @@ from typing import Any
 from unhaze.core.errors import InputError
 from unhaze.io.atomic import atomic_write
 from unhaze.io.text import read_settings
+from unhaze.methods.table import METHODS, Training
 
 VERSION = 1
-OWN_NETWORKS = "auto", "bidnet"
-PUBLISHED_NETWORKS = "aodnet", "griddehazenet", "ffanet", "msbdn", "dm2fnet", "4kdehazing"
+TRAINABLE = {name: entry.training for name, entry in METHODS.items() if entry.training}
 CHOICES = {
-    "network": OWN_NETWORKS + PUBLISHED_NETWORKS,
+    "network": tuple(TRAINABLE),
     "start": ("shipped", "scratch"),
     "optimiser": ("muon", "adam"),
     "schedule": ("linear", "thirds"),
-    "ablation": (
-        "none",
-        "concatenation",
-        "no-refinement",
-        "no-perceptual",
-        "left-only",
-        "left-twice",
-    ),
+    "ablation": ("none", *(name for each in TRAINABLE.values() for name in each.ablations)),
 }
 
 
@@ -59,25 +52,27 @@ class Recipe:
                 raise InputError(f"{name} is {value!r}; it must be a positive {kind}")
         if self.corpus_height % 16 or self.corpus_width % 16:
             raise InputError("corpus_height and corpus_width must be multiples of 16")
-        if self.network != "bidnet" and self.ablation != "none":
-            raise InputError("only bidnet has ablations")
+        if self.ablation not in ("none", *self.training.ablations):
+            raise InputError(f"{self.network} has no ablation {self.ablation!r}")
         if self.ablation != "none" and self.start != "scratch":
             raise InputError('an ablation needs "start": "scratch"')
-        if not self.draws_fog and self.start != "scratch":
+        if not self.training.draws_fog and self.start != "scratch":
             raise InputError(f'{self.network} is not shipped, so it needs "start": "scratch"')
-        if self.network == "dm2fnet" and self.crop_px <= 32:
-            raise InputError("dm2fnet needs a crop_px above 32")
+        if self.crop_px < (least := self.training.least_crop_px):
+            raise InputError(f"{self.network} needs a crop_px above {least - 1}")
 
     @classmethod
     def for_network(cls, network: str) -> "Recipe":
-        if network in PUBLISHED_NETWORKS:
-            return cls(network, start="scratch", optimiser="adam")
-        return cls(network)
+        recipe = cls(network, start="scratch", optimiser="adam")
+        return cls(network) if recipe.training.draws_fog else recipe
 
     @property
-    def draws_fog(self) -> bool:
-        """Otherwise it learns from hazy and clear pictures."""
-        return self.network in OWN_NETWORKS
+    def training(self) -> Training:
+        return TRAINABLE[self.network]
+
+    @property
+    def needs_vgg(self) -> bool:
+        return self.training.uses_vgg and self.ablation != "no-perceptual"
 
     @property
     def corpus_size(self) -> tuple[int, int]:

@@ -15,7 +15,6 @@ from unhaze.training.corpus import CorpusScene, read_fingerprint, write_corpus
 from unhaze.training.examples import find_examples, read_examples, write_examples
 from unhaze.training.prepare import TrainingPicture, find_sources, prepare_scene
 from unhaze.training.recipe import Recipe, RunFolder
-from unhaze.training.tasks import needs_vgg
 
 VGG_REPOSITORY = "timm/vgg16.tv_in1k"
 
@@ -32,7 +31,7 @@ def prepare_run(
     has_begun = run.checkpoint.exists()
     if has_begun and Recipe.load(run.recipe) != recipe:
         raise InputError(f"{run.folder}: holds a run with other settings; choose a new folder")
-    pictures = run.corpus if recipe.draws_fog else run.examples
+    pictures = run.corpus if recipe.training.draws_fog else run.examples
     if not (folders or pictures.exists()):
         raise InputError(f"{run.folder}: has no pictures yet; name a folder of them")
 
@@ -43,7 +42,7 @@ def prepare_run(
             raise InputError(f"{run.folder}: holds a run on other pictures; choose a new folder")
         return True
 
-    if folders and recipe.draws_fog:
+    if folders and recipe.training.draws_fog:
         sources = find_sources(folders, apart_from=run.folder)
         fingerprint = _fingerprint(sources, recipe)
         if is_due(lambda: read_fingerprint(pictures) == fingerprint):
@@ -54,7 +53,7 @@ def prepare_run(
         examples = find_examples(folders, report)
         if is_due(lambda: read_examples(pictures) == examples):
             write_examples(pictures, examples)
-    if needs_vgg(recipe) and not run.vgg.exists():
+    if recipe.needs_vgg and not run.vgg.exists():
         _fetch_vgg(run.vgg)
     recipe.save(run.recipe)
 

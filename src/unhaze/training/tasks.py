@@ -138,7 +138,7 @@ class BidNetTask(FoggedTask):
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         super().__init__(recipe, run, device)
         self._vgg = None
-        if needs_vgg(recipe):
+        if recipe.needs_vgg:
             self._vgg = Vgg16Features().to(device)
             self._vgg.load_state_dict(read_tensors(run.vgg, "vgg16", 1)[0])
 
@@ -173,7 +173,3 @@ class BidNetTask(FoggedTask):
 
     def score(self, batch: Batch) -> Tensor:
         return foggy_psnr(self.network(batch.hazy).clear, batch)[::2]
-
-
-def needs_vgg(recipe: Recipe) -> bool:
-    return recipe.network == "bidnet" and recipe.ablation != "no-perceptual"

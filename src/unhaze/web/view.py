@@ -11,11 +11,11 @@ from unhaze.batch.jobs import Job
 from unhaze.batch.stills import Still
 from unhaze.core.errors import InputError
 from unhaze.core.images import to_rgb8
+from unhaze.core.result import Result
 from unhaze.geometry.scaling import preview_jpeg
 from unhaze.methods.loading import choose
 from unhaze.methods.table import METHODS
 from unhaze.options import Options
-from unhaze.result import Result
 from unhaze.web.server import LocalServer, Reply
 
 _PICTURE = re.compile(r"/picture/(hazy|clear|transmission)/([01])(\?\d+)?")
@@ -88,6 +88,6 @@ class Viewer:
 
 def _is_at_hand(name: str) -> bool:
     try:
-        return choose(name).name != "input"
+        return METHODS[choose(name).name].changes_pixels
     except InputError:
         return False

@@ -9,8 +9,6 @@
 There is no batch norm: haze is read from absolute contrast, which batch statistics discard.
 """
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -19,27 +17,15 @@ from unhaze.auto.network import parallax
 from unhaze.auto.network.airlight import seen_in_opaque_fog, towards_typical
 from unhaze.auto.network.cues import CELL, blackness, cues_after_dehazing, read_cues, squash
 from unhaze.auto.network.layers import Residual, UpBlock, conv, head
+from unhaze.auto.network.stages import Correction, FirstEstimate, Fit, Match, NetworkOutput, Seen
 
 WORKING_SIZE = (192, 512)
 
 
-class NetworkOutput(NamedTuple):
-    """The first three fields are what inference uses; the rest are there to be supervised."""
-
-    # N x 6 x h x w: five coefficients, by which channel c of a pixel I is taken to have the
-    # transmission k0 + (k1, k2, k3) . I + k4 I[c]; and then the physical transmission.
-    planes: Tensor
-    # N x 3 x h/4 x w/8: the airlight to take out at each place.
-    local_airlight: Tensor
-    airlight: Tensor
-    haze_logit: Tensor
-    smoke_logit: Tensor
-    early_transmissions: Tensor
-    offsets_px: Tensor
-    match_logits: Tensor
-
-
 class AutoNet(nn.Module):
+    onnx_inputs = ("views", (0,)), ("partner", (0,))  # each with its free axes
+    onnx_outputs = "planes", "local_airlight", "airlight"
+
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Conv2d(3, 16, CELL, CELL)
@@ -91,94 +77,115 @@ class AutoNet(nn.Module):
 
         Single views get the same estimate sooner without `has_pairs`.
         """
+        seen = self._describe(views, partner)
+        match = self._match(seen, has_pairs)
+        first = self._first_estimate(seen, match)
+        fit = self._fit_density(seen, first)
+        corrected = self._correct(seen, first, fit)
+        planes, local_airlight = self._refine(seen, corrected, first.haze_logit)
+        return NetworkOutput(
+            planes,
+            local_airlight,
+            corrected.airlight,
+            first.haze_logit,
+            corrected.smoke_logit,
+            torch.cat([fit.transmissions, corrected.transmission], 1),
+            torch.cat([first.disparity_px, fit.disparity_px], 1) * seen.side,
+            match.logits,
+        )
+
+    def _describe(self, views: Tensor, partner: Tensor) -> Seen:
         order = torch.arange(views.shape[0], device=views.device)
         side = (order - partner).to(views.dtype).sign().view(-1, 1, 1, 1)
-
         colour, cues, texture = read_cues(views)
         fine = F.relu(self._stem(views) + self.cue_stem(cues))
         fine = self.fine(fine.contiguous(memory_format=torch.channels_last))
-        middle = self.middle(fine)
+        cell_colour = F.avg_pool2d(colour, 2)
+        return Seen(partner, side, colour, cell_colour, cues, texture, fine, self.middle(fine))
 
+    def _match(self, seen: Seen, has_pairs: bool) -> Match:
         if has_pairs:
-            keys = self.key(F.relu(self.describe_texture(texture) + self.describe_colour(fine)))
-            offset, sureness, match_logits = self.attend(keys, partner)
+            described = self.describe_texture(seen.texture) + self.describe_colour(seen.fine)
+            offset, sureness, logits = self.attend(self.key(F.relu(described)), seen.partner)
         else:
-            offset = sureness = match_logits = torch.zeros_like(middle[:, :1])
-        matched, sureness = offset.detach() * side, sureness.detach()
+            offset = sureness = logits = torch.zeros_like(seen.middle[:, :1])
+        matched, sureness = offset.detach() * seen.side, sureness.detach()
         vote = (sureness * sureness) * (sureness * sureness)
         smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-9)
-        height = torch.linspace(-1, 1, middle.shape[2], device=views.device).view(-1, 1)
+        height = torch.linspace(-1, 1, matched.shape[2], device=matched.device).view(-1, 1)
         everywhere = torch.ones_like(matched)
-        match = [
+        cues = [
             squash(matched),
             squash(smoothed),
             smoothed / 32,
-            sureness * side.abs() * 2,
-            side * everywhere,
+            sureness * seen.side.abs() * 2,
+            seen.side * everywhere,
             height * everywhere,
         ]
+        return Match(self.take_match(torch.cat(cues, 1)), matched, smoothed, logits)
 
-        features, context = self._u_net(middle + self.take_match(torch.cat(match, 1)), partner)
+    def _first_estimate(self, seen: Seen, match: Match) -> FirstEstimate:
+        features, context = self._u_net(seen.middle + match.features, seen.partner)
         depth, keep, nudge, airlight_vote = self.first_maps(features).split(1, 1)
+        raw, smoothed = match.disparity_px, match.smoothed_px
+        cleaned = smoothed + (keep * 2 + 1).sigmoid() * (raw - smoothed) + nudge * 2
+        airlight, haze_logit = self._globals(seen.cell_colour, airlight_vote, context, seen.partner)
         depth = F.softplus(depth * 2 - 1)
-        cleaned = smoothed + (keep * 2 + 1).sigmoid() * (matched - smoothed) + nudge * 2
-        cell_colour = F.avg_pool2d(colour, 2)
-        airlight, haze_logit = self._globals(cell_colour, airlight_vote, context, partner)
+        return FirstEstimate(features, context, depth, cleaned, airlight, haze_logit)
 
+    def _fit_density(self, seen: Seen, first: FirstEstimate) -> Fit:
+        depth, cleaned = first.optical_depth, first.disparity_px
         aligned, evidence = parallax.align(
-            texture, partner, (cleaned * side).detach(), (2, 2 * CELL[1])
+            seen.texture, seen.partner, (cleaned * seen.side).detach(), (2, 2 * CELL[1])
         )
-        features = F.relu(features + self.take_alignment(evidence))
+        features = F.relu(first.features + self.take_alignment(evidence))
         accept, nudge, reading, trust = self.fit_maps(features).split(1, 1)
-        disparity = cleaned + (accept + 1).sigmoid() * (aligned * side - cleaned) + nudge
-        fitted = self.fit(
-            disparity, depth + reading, trust * 4 - depth.detach() * 2, context, partner
-        )
+        disparity = cleaned + (accept + 1).sigmoid() * (aligned * seen.side - cleaned) + nudge
+        trust = trust * 4 - depth.detach() * 2
+        fitted = self.fit(disparity, depth + reading, trust, first.context, seen.partner)
+        return Fit(features, disparity, fitted, torch.cat([-depth, -fitted], 1).exp())
 
-        veiled = cell_colour / airlight.clamp(min=0.1)
-        darkest = (F.max_pool2d(-cues[:, :1], 2) - 2) / (
+    def _correct(self, seen: Seen, first: FirstEstimate, fit: Fit) -> Correction:
+        depth, airlight = first.optical_depth, first.airlight
+        darkest = (F.max_pool2d(-seen.cues[:, :1], 2) - 2) / (
             4 * airlight.mean(1, keepdim=True).clamp(min=0.1)
         )
-        early = torch.cat([-depth, -fitted], 1).exp()
-        clues = [
-            early * 4 - 2,
-            (fitted - depth).clamp(-1, 1) * 2,
-            veiled * 3 - 2,
+        cues = [
+            fit.transmissions * 4 - 2,
+            (fit.optical_depth - depth).clamp(-1, 1) * 2,
+            seen.cell_colour / airlight.clamp(min=0.1) * 3 - 2,
             darkest * 3 + 1.5,
-            squash(disparity),
-            blackness(darkest + 1, early),
+            squash(fit.disparity_px),
+            blackness(darkest + 1, fit.transmissions),
         ]
-        features = F.relu(features + self.take_fit(torch.cat(clues, 1)))
+        features = F.relu(fit.features + self.take_fit(torch.cat(cues, 1)))
         wide = self.widen(features)
-        summary = torch.cat([parallax.shared(wide.mean((2, 3)), partner), context], 1)
+        summary = torch.cat([parallax.shared(wide.mean((2, 3)), seen.partner), first.context], 1)
         answer = self.reconsider(summary)[..., None, None]
-        bias, correction, typical, smoke_logit = answer.split([48, 3, 3, 1], 1)
-        airlight, smoke_logit = airlight + correction * 0.05, smoke_logit * 2 - 2
+        bias, change, typical, smoke_logit = answer.split([48, 3, 3, 1], 1)
         wide = wide + bias
         features = self.correct(wide, features)
         blend, nudge = self.corrected_maps(features).split(1, 1)
-        base = (-(depth + blend.sigmoid() * (fitted - depth) + nudge)).clamp(max=0.5).exp()
+        depth = depth + blend.sigmoid() * (fit.optical_depth - depth) + nudge
+        transmission, airlight = (-depth).clamp(max=0.5).exp(), airlight + change * 0.05
+        return Correction(
+            features, wide, transmission, airlight, 0.4 + typical * 0.1, smoke_logit * 2 - 2
+        )
 
-        trial = cues_after_dehazing(base, airlight, cues)
-        maps = self.last_maps(self.finish(features, fine + self.take_trial(trial)))
-        planes, applied = _assemble(maps, base, colour, haze_logit)
-        drifted = airlight + self.drift(F.relu(wide)) * 0.5
-        drifted = seen_in_opaque_fog(drifted, cell_colour, base, applied)
-        # Doubt counts as fog, which hides only what is far away, and is left in.
-        into_smoke = (smoke_logit.detach() / 2).clamp(0, 1) * towards_typical(
-            0.4 + typical * 0.1, cell_colour, drifted, base, applied
-        )
-        offsets = torch.cat([cleaned, disparity], 1) * side
-        return NetworkOutput(
-            planes,
-            drifted + into_smoke,
-            airlight,
-            haze_logit,
-            smoke_logit,
-            torch.cat([early, base], 1),
-            offsets,
-            match_logits,
-        )
+    def _refine(
+        self, seen: Seen, corrected: Correction, haze_logit: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The planes and the local airlight."""
+        base, airlight, colour = corrected.transmission, corrected.airlight, seen.cell_colour
+        trial = self.take_trial(cues_after_dehazing(base, airlight, seen.cues))
+        maps = self.last_maps(self.finish(corrected.features, seen.fine + trial))
+        planes, applied = _assemble(maps, base, seen.colour, haze_logit)
+        drifted = airlight + self.drift(F.relu(corrected.wide_features)) * 0.5
+        drifted = seen_in_opaque_fog(drifted, colour, base, applied)
+        # Fill in opaque areas only when the smoke classifier is sure; distant fog is left as it is.
+        is_smoke = (corrected.smoke_logit.detach() / 2).clamp(0, 1)
+        filling = towards_typical(corrected.typical_colour, colour, drifted, base, applied)
+        return planes, drifted + is_smoke * filling
 
     def _stem(self, views: Tensor) -> Tensor:
         """The stem of `views * 4 - 2`, with that scaling moved into the weights."""
@@ -230,7 +237,7 @@ def _assemble(
     # `spare` lets opaque fog be left alone while its transmission is still reported as low.
     applied = transmission + spare * 0.5
     level = applied - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
-    # Spoiling a clear picture costs more than missing a trace of haze, so doubt counts as clear.
+    # Spoiling a clear picture costs more than missing faint haze, so dehaze only when fairly sure.
     haze = (haze_logit / 2.5).clamp(0, 1)
     level, transmission = (plane * haze + (1 - haze) for plane in (level, transmission))
     return torch.cat([level, slopes * haze, curve * haze, transmission], 1), applied

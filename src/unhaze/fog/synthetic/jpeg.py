@@ -1,8 +1,4 @@
-"""JPEG's transform and quantiser, in torch.
-
-The corpus is packed with it, because a bare training machine has no image decoder, and the
-camera model uses it to put compression artefacts on fog.
-"""
+"""JPEG's transform and quantiser in torch, to put compression artefacts on fog on any device."""
 
 import math
 
@@ -16,7 +12,7 @@ class BlockTransform(nn.Module):
     """Maps ... x 3 x H x W colour to ... x 3 x 64 x H/8 x W/8 coefficients, and back.
 
     Coefficients are scaled so that rounding them all to one step spends the error as JPEG does:
-    more on fine detail and on chroma. Planes that are not colour go through `of_planes`.
+    more on fine detail and on chroma.
     """
 
     basis: Tensor
@@ -38,13 +34,11 @@ class BlockTransform(nn.Module):
         self.register_buffer("coarseness", coarseness[..., None, None], persistent=False)
 
     def forward(self, colour: Tensor) -> Tensor:
-        return self.of_planes(_mix(self.opponents, colour)) / self.coarseness
+        blocks = nn.functional.pixel_unshuffle(_mix(self.opponents, colour).unsqueeze(-3), BLOCK)
+        return _mix(self.basis, blocks) / self.coarseness
 
     def inverse(self, coefficients: Tensor) -> Tensor:
         return _mix(self.opponents.T, self.to_planes(coefficients * self.coarseness))
-
-    def of_planes(self, planes: Tensor) -> Tensor:
-        return _mix(self.basis, nn.functional.pixel_unshuffle(planes.unsqueeze(-3), BLOCK))
 
     def to_planes(self, coefficients: Tensor) -> Tensor:
         return nn.functional.pixel_shuffle(_mix(self.basis.T, coefficients), BLOCK).squeeze(-3)

@@ -133,8 +133,12 @@ class Branch(nn.Module):
 
 
 class BidNet(nn.Module):
-    def __init__(self, *, attention: bool = True, pooled_refinement: bool = True) -> None:
+    onnx_inputs = (("views", (2, 3)),)  # each with its free axes
+    onnx_outputs = "clear", "transmission", "airlight"
+
+    def __init__(self, ablation: str = "none") -> None:
         super().__init__()
+        attention, pooled_refinement = ablation != "concatenation", ablation != "no-refinement"
         self.extractor = Extractor()
         self.airlight = AirlightNet()
         self.left, self.right = (

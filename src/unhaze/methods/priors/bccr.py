@@ -7,7 +7,7 @@ made flat wherever the picture is.
 import cv2
 import numpy as np
 
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors.parts import brightest_patches
 
 DARKEST, BRIGHTEST = 30 / 255, 300 / 255

@@ -3,7 +3,7 @@
 import numpy as np
 
 from unhaze.core.guided import GuidedFilter
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors.parts import haziest_colours, patch_minimum
 
 # The paper's fitted model of depth. Its random error term is left out, so that runs repeat.

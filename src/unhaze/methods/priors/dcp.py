@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from unhaze.core.guided import GuidedFilter
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors.parts import darkest_channel, haziest_colours, patch_minimum
 
 HAZE_REMOVED, LEAST_TRANSMISSION = 0.95, 0.1

@@ -7,7 +7,7 @@ a frame of one pixel, so that each pass is one loop that vectorises.
 import numba
 import numpy as np
 
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors import dcp
 from unhaze.methods.priors.parts import grey_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 
 CLIPPED_PERCENT = 0.5
 

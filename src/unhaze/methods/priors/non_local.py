@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors import levels, wls
 from unhaze.methods.priors.parts import grey_of
 

@@ -1,6 +1,6 @@
 """A control: the input as it is."""
 
-from unhaze.methods.photo import Photo, Restored
+from unhaze.methods.adapter import Photo, Restored
 
 
 def restore(photo: Photo) -> Restored:

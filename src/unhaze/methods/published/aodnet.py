@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from unhaze.methods.published.checkpoints import filled, read_caffe
+from unhaze.methods.published.tiling import Network, Tiling
 
 # Each layer's kernel size, and the earlier maps that it reads; 0 is the image.
 _LAYERS = ((1, [0]), (3, [1]), (5, [1, 2]), (7, [2, 3]), (3, [1, 2, 3, 4]))
@@ -35,3 +36,6 @@ def load(path: Path) -> nn.Module:
         kernel, weights[f"layers.{index}.bias"] = blobs[f"conv{index + 1}"]
         weights[f"layers.{index}.weight"] = kernel.reshape(3, 3 * len(inputs), size, size)
     return filled(AodNet(), weights)
+
+
+NETWORK = Network(load, Tiling(8), AodNet)

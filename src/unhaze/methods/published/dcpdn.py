@@ -7,13 +7,16 @@ also leaves dropout on, and their results random; here it is off.
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.core.scattering import unveil
+from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.published.blocks import Pyramid
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import LARGE_AND_FADED, Network, Run
 
 # The only size that the authors' code is run at.
 AIRLIGHT_SIDE_PX = 512
@@ -114,3 +117,11 @@ class Dcpdn(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(Dcpdn(), renamed(read_torch(path), _RENAMES))
+
+
+def _restore(run: Run, photo: Photo) -> Restored:
+    planes = run(photo.planes)
+    return Restored((planes - planes.min()) / max(np.ptp(planes), 1e-5))
+
+
+NETWORK = Network(load, LARGE_AND_FADED, side_multiple=32, least_side_px=64, restore=_restore)

@@ -8,7 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from unhaze.core.guided import filter_by_grey
+from unhaze.methods.adapter import Photo, Restored
+from unhaze.methods.priors.parts import grey_of, haziest_colours
 from unhaze.methods.published.checkpoints import filled, read_matlab
+from unhaze.methods.published.tiling import Network, Run, Tiling
 
 
 class DehazeNet(nn.Module):
@@ -47,3 +51,13 @@ def load(path: Path) -> nn.Module:
         )
         weights[f"{ours}.bias"] = np.ravel(stored[f"biases_{theirs}"])
     return filled(DehazeNet(), weights)
+
+
+def _restore(run: Run, photo: Photo) -> Restored:
+    [rough] = run(photo.planes)
+    transmission = filter_by_grey(grey_of(photo.planes), rough, radius_px=50, epsilon=0.001)
+    # The authors divide by whatever comes out; the floor only keeps that finite.
+    return photo.unveiled(transmission.clip(0.01), haziest_colours(photo.rgb8, -rough, 0.01)[-1])
+
+
+NETWORK = Network(load, Tiling(12), restore=_restore)

@@ -9,6 +9,7 @@ from unhaze.core.scattering import unveil
 from unhaze.methods.published import resnext
 from unhaze.methods.published.blocks import Skip, convolutions, resized_like
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import LARGE_AND_FADED, Network
 
 WIDTH, LEVELS, MODELS = 128, 4, 5
 _TINY = 1e-8
@@ -81,3 +82,6 @@ class Dm2fNet(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(Dm2fNet(), renamed(read_torch(path), _RENAMES))
+
+
+NETWORK = Network(load, LARGE_AND_FADED, Dm2fNet)

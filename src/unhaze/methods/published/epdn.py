@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from unhaze.methods.published.blocks import Pyramid, Skip
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import LARGE_AND_FADED, SIGNED, Network
 
 COARSE_WIDTHS, FINE_WIDTHS = (32, 64, 128, 256, 512), (16, 32)
 _RENAMES = (
@@ -59,3 +60,8 @@ class Epdn(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(Epdn(), renamed(read_torch(path), _RENAMES))
+
+
+NETWORK = Network(
+    load, LARGE_AND_FADED, takes=SIGNED, gives=SIGNED, side_multiple=32, least_side_px=64
+)

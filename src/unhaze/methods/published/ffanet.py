@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from unhaze.methods.published.blocks import Skip, convolutions
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import LARGE_AND_FADED, Network, Range
 
 WIDTH, GROUPS, BLOCKS = 64, 3, 19
 TRUNK_RENAMES = (
@@ -68,3 +69,6 @@ class FfaNet(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(FfaNet(), renamed(read_torch(path), (*TRUNK_RENAMES, ("^post", "head"))))
+
+
+NETWORK = Network(load, LARGE_AND_FADED, FfaNet, Range((0.64, 0.6, 0.58), (0.14, 0.15, 0.152)))

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import SIGNED, Network, Tiling
 
 WIDTHS, COLUMNS, GROWTH = (16, 32, 64), 6, 16
 _RENAMES = (
@@ -75,3 +76,6 @@ class GridDehazeNet(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(GridDehazeNet(), renamed(read_torch(path), _RENAMES))
+
+
+NETWORK = Network(load, Tiling(128), GridDehazeNet, SIGNED)

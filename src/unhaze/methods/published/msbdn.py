@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from unhaze.methods.published.blocks import Skip, reflecting, resized_like
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import LARGE_AND_FADED, Network
 
 WIDTHS = 16, 32, 64, 128, 256
 TRUNK_RENAMES = (
@@ -98,3 +99,6 @@ class Msbdn(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(Msbdn(), renamed(read_torch(path), (*TRUNK_RENAMES, ("^conv_output", "head"))))
+
+
+NETWORK = Network(load, LARGE_AND_FADED, Msbdn, side_multiple=16, least_side_px=32)

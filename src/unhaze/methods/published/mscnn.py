@@ -10,7 +10,11 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from unhaze.core.guided import filter_by_grey
+from unhaze.methods.adapter import Photo, Restored
+from unhaze.methods.priors.parts import LUMA, brightest_patches, grey_of
 from unhaze.methods.published.checkpoints import filled, read_matlab
+from unhaze.methods.published.tiling import Network, Run, Tiling
 
 
 class Mscnn(nn.Module):
@@ -41,3 +45,16 @@ def load(path: Path) -> nn.Module:
         weights[f"layers.{index}.weight"] = kernel.transpose(3, 2, 0, 1)
         weights[f"layers.{index}.bias"] = np.ravel(layer["biases"])
     return filled(Mscnn(), weights)
+
+
+def _restore(run: Run, photo: Photo) -> Restored:
+    airlight, grey = brightest_patches(photo.rgb8), grey_of(photo.planes)
+    [rough] = run(photo.planes / airlight[:, None, None])
+    # The gain is eased where a pixel is far from the airlight, and then smoothed.
+    contrast = (grey - LUMA @ airlight) ** 2
+    gain = (contrast + 0.1 / rough.clip(1e-3)) / (contrast + 0.1)
+    gain = filter_by_grey(grey, gain, radius_px=min(grey.shape) // 8, epsilon=0.04)
+    return photo.unveiled(1 / gain.clip(1 / 0.9, 10), airlight)
+
+
+NETWORK = Network(load, Tiling(12), side_multiple=2, restore=_restore)

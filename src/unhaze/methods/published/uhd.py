@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from unhaze.methods.published.blocks import convolutions
 from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.tiling import Network, Tiling
 
 # The sides at which its two U-Nets see any picture.
 GRID_SIDE_PX, COLOUR_SIDE_PX = 256, 320
@@ -102,3 +103,6 @@ class UhdNet(nn.Module):
 
 def load(path: Path) -> nn.Module:
     return filled(UhdNet(), renamed(read_torch(path), _RENAMES))
+
+
+NETWORK = Network(load, Tiling(8), UhdNet)

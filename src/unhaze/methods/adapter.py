@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from unhaze.core.images import colour_channels, storage_levels, to_rgb8
-from unhaze.core.method import Dehazed, Method
 from unhaze.core.parallel import in_order
+from unhaze.core.result import Maps, Method, Result
 from unhaze.core.scattering import unveil
 
 
@@ -49,8 +49,8 @@ class Photo:
 def each_view(restore: Callable[[Photo], Restored], *, side_by_side: bool = False) -> Method:
     """`side_by_side` gives each eye a thread, which suits a method that uses one core."""
 
-    def method(views: Sequence[np.ndarray], *, strength: float) -> list[Dehazed]:
-        def dehaze(view: np.ndarray) -> Dehazed:
+    def method(views: Sequence[np.ndarray], *, strength: float) -> list[Result]:
+        def dehaze(view: np.ndarray) -> Result:
             return blend(view, restore(Photo(view)), strength)
 
         if side_by_side and len(views) == 2:
@@ -60,7 +60,7 @@ def each_view(restore: Callable[[Photo], Restored], *, side_by_side: bool = Fals
     return method
 
 
-def blend(view: np.ndarray, restored: Restored, strength: float) -> Dehazed:
+def blend(view: np.ndarray, restored: Restored, strength: float) -> Result:
     """`strength` of the way from the view to `restored`, with the view's channels and dtype."""
     white, rounding = storage_levels(view.dtype)
     planes = restored.planes.clip(0, 1, out=restored.planes)
@@ -73,4 +73,5 @@ def blend(view: np.ndarray, restored: Restored, strength: float) -> Dehazed:
         if strength < 1:
             levels += np.float32(1 - strength) * view[..., channel]
         pixels[..., channel] = levels
-    return Dehazed(pixels, restored.airlight, restored.transmission)
+    maps = {} if restored.transmission is None else {"transmission": restored.transmission}
+    return Result(pixels, Maps(maps, view.shape[:2]), restored.airlight)

@@ -1,27 +1,16 @@
-"""What each published network needs of its input, and the one wrapper that provides it."""
+"""What a published network needs of its input, and the one wrapper that provides it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.methods.published import (
-    aodnet,
-    dcpdn,
-    dehazenet,
-    dm2fnet,
-    epdn,
-    ffanet,
-    griddehazenet,
-    msbdn,
-    mscnn,
-    psd,
-    uhd,
-)
+from unhaze.methods.adapter import Photo, Restored
 
 TILE_PX = 1024
 
@@ -50,7 +39,15 @@ class Tiling:
 
 
 # For networks that pool over the picture, or see too far. Cityscapes and 1080p go through whole.
-_LARGE_AND_FADED = Tiling(reach_px=64, fade_px=128, whole_megapixels=2.2)
+LARGE_AND_FADED = Tiling(reach_px=64, fade_px=128, whole_megapixels=2.2)
+
+
+# From 3 x H x W in [0, 1] to C x H x W.
+Run = Callable[[np.ndarray], np.ndarray]
+
+
+def _end_to_end(run: Run, photo: Photo) -> Restored:
+    return Restored(run(photo.planes))
 
 
 @dataclass(frozen=True)
@@ -62,33 +59,20 @@ class Network:
     gives: Range = Range()
     side_multiple: int = 1
     least_side_px: int = 1
+    restore: Callable[[Run, Photo], Restored] = _end_to_end  # the authors' steps around it
 
-
-NETWORKS = {
-    "aodnet": Network(aodnet.load, Tiling(8), aodnet.AodNet),
-    "dehazenet": Network(dehazenet.load, Tiling(12)),
-    "mscnn": Network(mscnn.load, Tiling(12), side_multiple=2),
-    "griddehazenet": Network(griddehazenet.load, Tiling(128), griddehazenet.GridDehazeNet, SIGNED),
-    "ffanet": Network(
-        ffanet.load, _LARGE_AND_FADED, ffanet.FfaNet, Range((0.64, 0.6, 0.58), (0.14, 0.15, 0.152))
-    ),
-    "msbdn": Network(msbdn.load, _LARGE_AND_FADED, msbdn.Msbdn, side_multiple=16, least_side_px=32),
-    "dm2fnet": Network(dm2fnet.load, _LARGE_AND_FADED, dm2fnet.Dm2fNet),
-    "4kdehazing": Network(uhd.load, Tiling(8), uhd.UhdNet),
-    "epdn": Network(
-        epdn.load, _LARGE_AND_FADED, takes=SIGNED, gives=SIGNED, side_multiple=32, least_side_px=64
-    ),
-    "dcpdn": Network(dcpdn.load, _LARGE_AND_FADED, side_multiple=32, least_side_px=64),
-    "psd": Network(psd.load, _LARGE_AND_FADED, takes=SIGNED, side_multiple=16, least_side_px=32),
-}
+    def __call__(self) -> "TiledNetwork":
+        """Untrained."""
+        assert self.build
+        return TiledNetwork(self, self.build())
 
 
 class TiledNetwork(nn.Module):
     """A published network that takes N x 3 x H x W in [0, 1], of any size."""
 
-    def __init__(self, name: str, module: nn.Module) -> None:
+    def __init__(self, needs: Network, module: nn.Module) -> None:
         super().__init__()
-        self.name, self.needs, self.module = name, NETWORKS[name], module
+        self.needs, self.module = needs, module
 
     def forward(self, hazy: Tensor) -> Tensor:
         return self._given(self.module(self._taken(hazy)), hazy)
@@ -100,8 +84,8 @@ class TiledNetwork(nn.Module):
         height, width = whole.shape[2:]
         if height * width <= tiling.whole_megapixels * 1e6:
             return self._given(self.module(whole), hazy)
-        if isinstance(self.module, uhd.UhdNet):
-            run = self.module.by_tile(whole)
+        if by_tile := getattr(self.module, "by_tile", None):
+            run = by_tile(whole)
         else:
 
             def run(rows: slice, columns: slice) -> Tensor:
