@@ -22,7 +22,7 @@ from unhaze.datasets.manifest import read_samples
 from unhaze.io.images import read_views
 from unhaze.io.stereo_photos import holds_two_views, join_views, views_as_files
 from unhaze.io.video import open_video
-from unhaze.methods import published
+from unhaze.methods.loading import Choice
 from unhaze.methods.published.aodnet import AodNet
 from unhaze.methods.weights import load_network
 from unhaze.training.corpus import CorpusScene, read_corpus, write_corpus
@@ -133,7 +133,7 @@ def test_torch_checkpoints(legacy, edits):
     torch.save({"conv_in.bias": torch.ones(16)}, "a", _use_new_zipfile_serialization=not legacy)
     path = damaged("a", Path("a").read_bytes(), edits, in_place=True)
     with at_worst_our_error():
-        published.load("aodnet" if len(edits) == 3 else "griddehazenet", path, "cpu")
+        Choice("aodnet" if len(edits) == 3 else "griddehazenet", path.absolute()).load()
 
 
 @fuzzing
