@@ -142,7 +142,8 @@ def test_our_own_weights_and_corpus(edits, data):
     pixels = np.zeros((1, 3, 16, 16), np.uint8)
     write_corpus([CorpusScene("a", pixels, pixels[:, 0] / 2)], Path("corpus"), most_bytes=10**6)
     with safe_open("corpus", "pt") as file:
-        corpus = {"0": file.get_tensor("0")}, json.loads(file.metadata()["unhaze"])
+        tensors = {name: file.get_tensor(name) for name in ("0.views", "0.roots")}
+        corpus = tensors, json.loads(file.metadata()["unhaze"])
     recipe = {"network": "aodnet", "ablation": "none"}
     state = {f"module.{name}": tensor for name, tensor in AodNet().state_dict().items()}
     weights = state, {"kind": "weights", "version": 1, "recipe": recipe}
