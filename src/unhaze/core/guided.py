@@ -1,4 +1,8 @@
-"""The guided filter of He, Sun and Tang (2013)."""
+"""The guided filter of He, Sun and Tang (2013).
+
+`cv2.ximgproc.guidedFilter` would give other pixels: it aliases when it shrinks, which would change
+the fog of built sets, and it mirrors the border, which DehazeNet's and MSCNN's authors do not.
+"""
 
 import cv2
 import numpy as np

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.contrib import smooth_within_edges
 from unhaze.geometry.sky import find_sky
 
 

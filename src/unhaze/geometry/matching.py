@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.contrib import smooth_within_edges
 from unhaze.geometry.flow import LEAST_SIDE_PX, checked_flow, dense_flow
 from unhaze.geometry.reprojection import fill_from_behind
 from unhaze.geometry.sky import find_sky

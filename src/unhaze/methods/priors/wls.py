@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from unhaze.core.filters import smooth_within_edges
+from unhaze.geometry.contrib import smooth_within_edges
 
 STEPS = 100
 _FLAT_VARIANCE = 1e-5
