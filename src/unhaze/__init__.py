@@ -8,9 +8,9 @@
 from unhaze.api import dehaze, dehaze_pair
 from unhaze.core.errors import InputError, OutputError, UnhazeError
 from unhaze.core.result import Result
+from unhaze.core.rig import Rig
 from unhaze.fog.api import add_fog
 from unhaze.fog.result import Fogged
-from unhaze.io.rig import Rig
 from unhaze.stream import Stream
 
 __all__ = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from unhaze.core.images import check_image
 from unhaze.core.result import Result
-from unhaze.io.rig import Rig
+from unhaze.core.rig import Rig
 from unhaze.options import Options
 
 

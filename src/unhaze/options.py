@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from unhaze.core.errors import InputError
-from unhaze.io.rig import Rig, check_rig
+from unhaze.core.rig import Rig, check_rig
 
 # For each look, the median brightness above which a result is not brightened: for a photo, and
 # for a pair, which more often feeds a program than a person.

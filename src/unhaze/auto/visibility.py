@@ -5,10 +5,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from unhaze.core.rig import Rig
 from unhaze.fog.options import OPTICAL_DEPTH_AT_VISIBILITY
 from unhaze.fog.render import ray_distance_m
 from unhaze.geometry.matching import semi_global
-from unhaze.io.rig import Rig
 
 # Of the small views: the most that is searched, and the least that gives a distance.
 _MOST_DISPARITY_PX, _LEAST_DISPARITY_PX = 96, 1.0

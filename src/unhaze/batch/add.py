@@ -10,13 +10,13 @@ from unhaze.batch.outputs import write_job
 from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_same_size
+from unhaze.core.rig import Rig
 from unhaze.fog.depth import Depth, make_scene
 from unhaze.fog.options import Relative, Weather
 from unhaze.fog.scene import Scene
 from unhaze.io.folders import find_maps, list_files
 from unhaze.io.images import Picture, read_picture
 from unhaze.io.maps import read_depth, read_disparity
-from unhaze.io.rig import Rig
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typer import Option
 
 from unhaze.cli.console import say
 from unhaze.core.errors import InputError
-from unhaze.io.rig import Rig
+from unhaze.core.rig import Rig
 
 Calib = Annotated[
     list[Path] | None,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError, OutputError
+from unhaze.core.text import read_settings
 from unhaze.datasets.manifest import (
     MANIFEST,
     SETTINGS,
@@ -20,7 +21,6 @@ from unhaze.datasets.manifest import (
 )
 from unhaze.io.atomic import atomic_write, remove_leftovers
 from unhaze.io.folders import list_files
-from unhaze.io.text import read_settings
 
 
 @dataclass(frozen=True)

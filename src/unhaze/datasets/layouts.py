@@ -8,9 +8,9 @@ from pathlib import Path
 
 from unhaze.batch.add import DepthFile
 from unhaze.core.errors import InputError
+from unhaze.core.rig import Rig
 from unhaze.io.folders import eye_of, find_maps, find_pairs, map_kind, without_roles
 from unhaze.io.formats import is_picture_name
-from unhaze.io.rig import Rig
 
 UNSPLIT = "all"
 _SPLIT = re.compile(r"(train|val|test)(ing|idation)?[QHF]?(_extra)?", re.IGNORECASE)

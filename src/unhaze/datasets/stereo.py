@@ -11,6 +11,7 @@ from unhaze.batch.jobs import EYES
 from unhaze.batch.outcomes import Outcome, attempt
 from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError
+from unhaze.core.rig import Rig
 from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.layouts import Frame, find_frames
@@ -19,7 +20,6 @@ from unhaze.fog.metric import NOMINAL_MEDIAN_M
 from unhaze.fog.options import BIDNET_AIRLIGHTS, Weather, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.images import Picture, read_picture
-from unhaze.io.rig import Rig
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_image, check_same_size
+from unhaze.core.rig import Rig, check_rig
 from unhaze.fog.options import Weather
 from unhaze.fog.result import Fogged
-from unhaze.io.rig import Rig, check_rig
 
 
 @overload

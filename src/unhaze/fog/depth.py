@@ -8,6 +8,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.images import for_kernels, to_rgb8
 from unhaze.core.resample import shrink
+from unhaze.core.rig import Rig
 from unhaze.fog.metric import metric_scene
 from unhaze.fog.options import Relative
 from unhaze.fog.relative import relative_scene
@@ -21,7 +22,6 @@ from unhaze.geometry.scene_depth import (
     depth_from_map,
     depth_from_pair,
 )
-from unhaze.io.rig import Rig
 
 MOST_PIXELS, MOST_SIDE = 100_000_000, 32_000
 # A depth map becomes the disparity of an imagined rig with this median.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from unhaze.core.guided import GuidedFilter
+from unhaze.core.rig import Rig
 from unhaze.fog.render import ray_distance_m
 from unhaze.fog.scene import Scene, median_distance
 from unhaze.geometry.scene_depth import SceneDepth
-from unhaze.io.rig import Rig
 
 # Foggy Cityscapes' filter: a radius of 20 at a width of 2048.
 GUIDED_RADIUS_SHARE, GUIDED_EPSILON = 20 / 2048, 0.001

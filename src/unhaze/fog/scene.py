@@ -8,11 +8,11 @@ import numpy as np
 
 from unhaze.core.images import colour_channels, storage_levels, with_channel_axis
 from unhaze.core.parallel import in_strips
+from unhaze.core.rig import Rig
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather
 from unhaze.fog.render import render, render_in_light, transmission_through
 from unhaze.fog.result import Fogged
 from unhaze.geometry.scene_depth import SceneDepth
-from unhaze.io.rig import Rig
 
 # Raise this whenever the same inputs would give other pixels.
 RENDERER_VERSION = 1

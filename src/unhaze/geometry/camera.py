@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from unhaze.core.errors import InputError
+from unhaze.core.lens import Lens
+from unhaze.core.rig import Rig
 from unhaze.geometry.alignment import row_agreement
-from unhaze.io.rig import Lens, Rig
 
 _CLEARLY = 1.15
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from unhaze.core.errors import InputError
+from unhaze.core.rig import Rig
 from unhaze.geometry.completion import segment_width_px, surfaces
 from unhaze.geometry.consistency import faint_detail_agrees, photo_consistent, rightly_unseen
 from unhaze.geometry.fgi import enlarge_guided
@@ -23,7 +24,6 @@ from unhaze.geometry.matching import (
 from unhaze.geometry.reprojection import fill_from_behind, reproject
 from unhaze.geometry.scaling import reduced, resized
 from unhaze.geometry.sky import find_sky
-from unhaze.io.rig import Rig
 
 # A map with less than this share known is taken to be lidar's.
 SPARSE_SHARE = 0.4

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from unhaze.core.errors import InputError
+from unhaze.core.text import encoding_of
 from unhaze.io.atomic import atomic_write
-from unhaze.io.text import encoding_of
 
 Item = TypeVar("Item")
 # What a parser raises when a record lacks a field, or has one of the wrong type.

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError
+from unhaze.core.text import read_settings
 from unhaze.io.atomic import atomic_write
-from unhaze.io.text import read_settings
 from unhaze.methods.table import METHODS, Training
 
 VERSION = 1

@@ -1,35 +1,11 @@
 """A stereo camera."""
 
-import math
 from dataclasses import dataclass, replace
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 
-from unhaze.core.errors import InputError
-
-_UNTURNED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
-
-
-@dataclass(frozen=True)
-class Lens:
-    """One raw camera, in OpenCV's terms. Matrices are flat, row by row."""
-
-    matrix: tuple[float, ...]
-    distortion: tuple[float, ...]
-    rotation: tuple[float, ...] = _UNTURNED  # from its own axes to the rectified ones
-    size_px: tuple[float, float] | None = None
-    is_fisheye: bool = False
-
-    def __post_init__(self) -> None:
-        _check_finite(*self.matrix, *self.distortion, *self.rotation, *(self.size_px or ()))
-        if min(self.matrix[0], self.matrix[4], *(self.size_px or ())) <= 0:
-            raise InputError("a focal length and an image size must be above 0")
-        if len(self.distortion) not in ((4,) if self.is_fisheye else (0, 4, 5, 8, 12, 14)):
-            raise InputError(f"no model of distortion has {len(self.distortion)} coefficients")
-
-    def suits(self, width: int, height: int) -> bool:
-        return self.size_px is None or _is_resize_of(self.size_px, width, height)
+from unhaze.core.errors import InputError, prefix_errors
+from unhaze.core.lens import Lens, check_finite, is_resize_of
 
 
 @dataclass(frozen=True)
@@ -52,7 +28,7 @@ class Rig:
 
     def __post_init__(self) -> None:
         sizes = self.focal_px, self.baseline_m, *(self.size_px or ())
-        _check_finite(*sizes, self.offset_px, *(self.centre_px or ()))
+        check_finite(*sizes, self.offset_px, *(self.centre_px or ()))
         if self.baseline_m < 0:
             raise InputError("the baseline is negative; the cameras are probably swapped")
         if min(sizes) <= 0:
@@ -66,9 +42,14 @@ class Rig:
 
         Give both files where there are two. `baseline_m` replaces a baseline in another unit.
         """
-        from unhaze.io.calibration import read_rig
+        # Imported here because YAML is slow to load.
+        from unhaze.core.calibration import read_calibration
 
-        return read_rig([Path(each) for each in (path, *more)], baseline_m)
+        paths = [Path(each) for each in (path, *more)]
+        fields = read_calibration(paths, trusts_unit=baseline_m is not None)
+        with prefix_errors(" and ".join(map(str, paths))):
+            rig = cls(**fields)
+            return rig if baseline_m is None else replace(rig, baseline_m=baseline_m)
 
     def rectified(self) -> "Rig":
         """The same rig, for frames that are known to be rectified already."""
@@ -85,7 +66,7 @@ class Rig:
                 )
             return replace(self, centre_px=(x, y), size_px=(width, height), lenses=None)
         scale = width / self.size_px[0]
-        if not _is_resize_of(self.size_px, width, height):
+        if not is_resize_of(self.size_px, width, height):
             calibrated = "{:g}x{:g}".format(*self.size_px)
             raise InputError(f"the calibration is for {calibrated} frames, not {width}x{height}")
         centre = self.centre_px or [(side - 1) / 2 for side in self.size_px]
@@ -98,13 +79,3 @@ class Rig:
 def check_rig(rig: object) -> None:
     if rig is not None and not isinstance(rig, Rig):
         raise InputError("rig: expected an unhaze.Rig, such as unhaze.Rig.load(path)")
-
-
-def _is_resize_of(size_px: tuple[float, float], width: int, height: int) -> bool:
-    scale = width / size_px[0]
-    return abs(size_px[1] * scale - height) <= max(1.0, scale)
-
-
-def _check_finite(*numbers: object) -> None:
-    if not all(isinstance(value, Real) and math.isfinite(value) for value in numbers):
-        raise InputError("a calibration must hold finite numbers")

@@ -12,8 +12,8 @@ import numpy as np
 import yaml
 
 from unhaze.core.errors import InputError
-from unhaze.io.rig import Lens, Rig
-from unhaze.io.text import read_settings
+from unhaze.core.lens import Lens
+from unhaze.core.text import read_settings
 
 _FORMATS = "an OpenCV, ROS, Kalibr, KITTI, Cityscapes, DrivingStereo or Middlebury calibration"
 _ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)", re.MULTILINE)
@@ -37,13 +37,14 @@ _ROS_NAMES = {
 }
 
 Entries = dict[str, Any]
+# The arguments of a `Rig`, by name.
+RigFields = dict[str, Any]
 
 
-def read_rig(paths: Sequence[Path], baseline_m: float | None) -> Rig:
+def read_calibration(paths: Sequence[Path], *, trusts_unit: bool) -> RigFields:
     names = " and ".join(map(str, paths))
     try:
-        rig = _rig_of([_read(path) for path in paths], trusts_unit=baseline_m is not None)
-        return rig if baseline_m is None else replace(rig, baseline_m=baseline_m)
+        return _rig_of([_read(path) for path in paths], trusts_unit=trusts_unit)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
     except KeyError as error:
@@ -74,19 +75,21 @@ def _read(path: Path) -> Entries:
     return entries
 
 
-def _rig_of(files: list[Entries], *, trusts_unit: bool) -> Rig:
+def _rig_of(files: list[Entries], *, trusts_unit: bool) -> RigFields:
     if all(file.keys() & {"projection_matrix", "P", "p"} for file in files):
         return _ros(files)
     entries = {key: value for file in files for key, value in file.items()}
     if "intrinsic" in entries:
         fx, u0, v0 = (_number(entries["intrinsic"], key) for key in ("fx", "u0", "v0"))
-        return Rig(fx, _number(entries["extrinsic"], "baseline"), (u0, v0))
+        baseline_m = _number(entries["extrinsic"], "baseline")
+        return {"focal_px": fx, "baseline_m": baseline_m, "centre_px": (u0, v0)}
     if "cam0" in entries:
         return _kalibr(entries) if isinstance(entries["cam0"], dict) else _middlebury(entries)
     if "P_rect_101" in entries:
         # Its half-size files leave P_rect_103 at full size, which would double the baseline.
         rig = _from_projections(entries, "P_rect_101", "P_rect_103", "S_rect_101")
-        return replace(rig, baseline_m=math.hypot(*_numbers(entries, "T_103", 3)))
+        length_m = math.hypot(*_numbers(entries, "T_103", 3))
+        return rig | {"baseline_m": math.copysign(length_m, rig["baseline_m"])}
     if "P_rect_02" in entries:
         return _kitti(entries)
     if isinstance(entries.get("P2"), list):
@@ -94,21 +97,21 @@ def _rig_of(files: list[Entries], *, trusts_unit: bool) -> Rig:
     if not entries.keys() & {"T", "P2"}:
         raise InputError(f"is not {_FORMATS}")
     rig = _opencv(entries)
-    if rig.baseline_m > _LONGEST_BASELINE_M and not trusts_unit:
+    if rig["baseline_m"] > _LONGEST_BASELINE_M and not trusts_unit:
         raise InputError(
-            f"its baseline, {rig.baseline_m:.4g}, is not in metres; give the baseline too"
+            f"its baseline, {rig['baseline_m']:.4g}, is not in metres; give the baseline too"
         )
     return rig
 
 
-def _middlebury(entries: Entries) -> Rig:
+def _middlebury(entries: Entries) -> RigFields:
     left, right = (_numbers(entries, key, 9) for key in ("cam0", "cam1"))
     size = _number(entries, "width"), _number(entries, "height")
     baseline_m = _number(entries, "baseline") / 1000
-    return Rig(left[0], baseline_m, (left[2], left[5]), right[2] - left[2], size)
+    return _rectified(left, right, baseline_m, size)
 
 
-def _kitti(entries: Entries) -> Rig:
+def _kitti(entries: Entries) -> RigFields:
     rig = _from_projections(entries, "P_rect_02", "P_rect_03", "S_rect_02")
     if "K_02" not in entries:
         return rig
@@ -121,10 +124,10 @@ def _kitti(entries: Entries) -> Rig:
         )
         for camera in ("02", "03")
     )
-    return replace(rig, lenses=(left, right))
+    return rig | {"lenses": (left, right)}
 
 
-def _ros(files: list[Entries]) -> Rig:
+def _ros(files: list[Entries]) -> RigFields:
     """A file for each camera, as calibration saves it or as its topic prints it."""
     cameras = [
         {
@@ -141,7 +144,7 @@ def _ros(files: list[Entries]) -> Rig:
     if right[3] == 0:
         raise InputError("holds no baseline; give the right camera's file too")
     size = _number(cameras[0], "width"), _number(cameras[0], "height")
-    rig = Rig(left[0], -right[3] / right[0], (left[2], left[6]), right[2] - left[2], size)
+    rig = _rectified(left, right, -right[3] / right[0], size)
     if len(cameras) == 1:
         return rig
     if any(camera["model"] not in _ROS_MODELS for camera in cameras):
@@ -156,10 +159,10 @@ def _ros(files: list[Entries]) -> Rig:
         )
         for c in cameras
     )
-    return replace(rig, lenses=(first, second))
+    return rig | {"lenses": (first, second)}
 
 
-def _kalibr(entries: Entries) -> Rig:
+def _kalibr(entries: Entries) -> RigFields:
     lenses = []
     for camera in entries["cam0"], entries["cam1"]:
         model = camera["camera_model"], camera.get("distortion_model", "none")
@@ -177,7 +180,7 @@ def _kalibr(entries: Entries) -> Rig:
     return _from_pose(lenses, pose[:3, :3], pose[:3, 3])
 
 
-def _opencv(entries: Entries) -> Rig:
+def _opencv(entries: Entries) -> RigFields:
     """What `stereoCalibrate` returns, or `stereoRectify`, or both."""
     size = _pair(entries, "imageSize") if "imageSize" in entries else None
     if "image_width" in entries:
@@ -196,17 +199,17 @@ def _opencv(entries: Entries) -> Rig:
     if "P2" not in entries or (lenses and "R1" not in entries):
         rotation = np.reshape(_numbers(entries, "R", 9), (3, 3))
         return _from_pose(lenses, rotation, np.array(_numbers(entries, "T", 3)))
-    rig = replace(_from_projections(entries, "P1", "P2"), size_px=size)
+    rig = _from_projections(entries, "P1", "P2") | {"size_px": size}
     if not lenses:
         return rig
     left, right = (
         replace(lens, rotation=_numbers(entries, key, 9))
         for lens, key in zip(lenses, ("R1", "R2"), strict=True)
     )
-    return replace(rig, lenses=(left, right))
+    return rig | {"lenses": (left, right)}
 
 
-def _from_pose(lenses: list[Lens], rotation: np.ndarray, translation: np.ndarray) -> Rig:
+def _from_pose(lenses: list[Lens], rotation: np.ndarray, translation: np.ndarray) -> RigFields:
     """The pose takes the left camera's coordinates to the right's. Both turn to face square on."""
     to_right = -rotation.T @ translation
     baseline_m = float(np.linalg.norm(to_right))
@@ -219,16 +222,25 @@ def _from_pose(lenses: list[Lens], rotation: np.ndarray, translation: np.ndarray
         replace(lens, rotation=tuple(own.ravel().tolist()))
         for lens, own in zip(lenses, (turn, turn @ rotation.T), strict=True)
     )
-    focal_px, centre_px = left.matrix[0], (left.matrix[2], left.matrix[5])
     signed_m = math.copysign(baseline_m, to_right[0])
-    return Rig(focal_px, signed_m, centre_px, size_px=left.size_px, lenses=(left, right))
+    return _rectified(left.matrix, left.matrix, signed_m, left.size_px) | {"lenses": (left, right)}
 
 
-def _from_projections(entries: Entries, left_key: str, right_key: str, size_key: str = "") -> Rig:
+def _from_projections(
+    entries: Entries, left_key: str, right_key: str, size_key: str = ""
+) -> RigFields:
     left, right = _numbers(entries, left_key, 12), _numbers(entries, right_key, 12)
     size = _pair(entries, size_key) if size_key in entries else None
-    baseline_m = (left[3] - right[3]) / left[0]
-    return Rig(left[0], baseline_m, (left[2], left[6]), right[2] - left[2], size)
+    return _rectified(left, right, (left[3] - right[3]) / left[0], size)
+
+
+def _rectified(
+    left: Sequence[float], right: Sequence[float], baseline_m: float, size: Sequence[float] | None
+) -> RigFields:
+    """From two flat matrices of three rows: camera matrices, or projections."""
+    centre_px = left[2], left[len(left) // 3 + 2]
+    view = {"focal_px": left[0], "centre_px": centre_px, "size_px": size}
+    return view | {"baseline_m": baseline_m, "offset_px": right[2] - left[2]}
 
 
 def _numbers(entries: Entries, key: str, count: int | None = None) -> tuple[float, ...]:
