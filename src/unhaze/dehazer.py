@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unhaze.auto.bars import find_box, with_bars
-from unhaze.core.errors import InputError
+from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
 from unhaze.core.result import CropDehazer, Method, Result
 from unhaze.finish import Finish, lift_to_keep_brightness
@@ -49,6 +49,12 @@ class Dehazer:
         if mask is not None:
             check_same_size(images[0], mask, f"{names[0]} and the mask")
             mask = for_kernels(mask)
+        with prefix_errors(names[0]):
+            return self._dehaze(images, mask, time_s)
+
+    def _dehaze(
+        self, images: Sequence[np.ndarray], mask: np.ndarray | None, time_s: float | None
+    ) -> list[Result]:
 
         (height, width), most = images[0].shape[:2], self._entry.most_megapixels
         if height * width > most * 1e6:

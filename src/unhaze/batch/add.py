@@ -46,7 +46,7 @@ class DepthFile:
             )
         elif self.path:
             depth_m = read_depth(self.path, left, scale=self.scale)
-        with prefix_errors(*names):
+        with prefix_errors(names[0]):
             depth = Depth(disparity_px, depth_m, rig, self.exact, self.has_sky)
             return make_scene([picture.pixels for picture in pictures], depth, law)
 

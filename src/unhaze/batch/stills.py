@@ -8,7 +8,7 @@ import numpy as np
 
 from unhaze.batch.jobs import Job
 from unhaze.batch.outputs import map_outputs, visibility_table, write_job
-from unhaze.core.errors import InputError, OutputError, prefix_errors
+from unhaze.core.errors import InputError, OutputError
 from unhaze.core.images import to_rgb8
 from unhaze.core.result import Result
 from unhaze.dehazer import Dehazer
@@ -39,8 +39,7 @@ class Still:
             raise InputError(f"{self.source}: holds two views, and one mask cannot fit both")
         if len(self.views) == 1 and options.rig:
             raise InputError(f"{self.source}: shows one view, and a calibration needs two")
-        with prefix_errors(*self.names):
-            return Dehazer(options)(self.views, self.names, mask)
+        return Dehazer(options)(self.views, self.names, mask)
 
     def write(self, job: Job, results: list[Result]) -> list[str]:
         """Returns the notices."""

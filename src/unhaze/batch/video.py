@@ -10,7 +10,7 @@ import numpy as np
 
 from unhaze.batch.jobs import Job
 from unhaze.batch.outputs import visibility_table
-from unhaze.core.errors import InputError, prefix_errors
+from unhaze.core.errors import InputError
 from unhaze.core.parallel import Progress
 from unhaze.core.result import Result
 from unhaze.dehazer import Dehazer
@@ -51,10 +51,8 @@ def dehaze_video(
             first = min(frames)
             time_s = frames[first].time - videos[first].start_s
             planar = [YuvFrame(frame, coders[eye].matrix) for eye, frame in frames.items()]
-            with prefix_errors(*names):
-                result = _dehaze_frames(
-                    planar, frames[first], packing, dehazers[tuple(frames)], time_s
-                )
+            dehazer = dehazers[tuple(frames)]
+            result = _dehaze_frames(planar, frames[first], packing, dehazer, names, time_s)
             for eye, frame in frames.items():
                 coders[eye].write(frame)
             record(time_s, result)
@@ -104,6 +102,7 @@ def _dehaze_frames(
     first: av.VideoFrame,
     packing: Packing | None,
     dehazer: Dehazer,
+    names: list[str],
     time_s: float,
 ) -> Result:
     """Change the frames in place. They are dehazed upright, as the network expects."""
@@ -111,7 +110,7 @@ def _dehaze_frames(
     stored = [frame.to_rgb() for frame in planar]
     hazy = [np.rot90(rgb, turns) for rgb in stored]
     views = packing.split(hazy[0], sharing=True) if packing else hazy
-    results = dehazer(views, ["the left view", "the right view"][: len(views)], time_s=time_s)
+    results = dehazer(views, (names * 2)[: len(views)], time_s=time_s)
     clear = [result.image for result in results]
     clear = [packing.join(clear, hazy[0].shape)] if packing else clear
     for frame, before, after in zip(planar, stored, clear, strict=True):

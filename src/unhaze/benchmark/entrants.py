@@ -14,7 +14,7 @@ import numpy as np
 
 from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.protocol import digest, read_rgb8
-from unhaze.core.errors import InputError, prefix_errors
+from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size
 from unhaze.datasets.manifest import file_hash
 from unhaze.dehazer import Dehazer
@@ -64,8 +64,7 @@ def _dehazed(
     options: Options, names: list[str], hazy: list[np.ndarray]
 ) -> tuple[list[np.ndarray], float]:
     dehazer, start = Dehazer(options), time.perf_counter()
-    with prefix_errors(*names):
-        results = dehazer(hazy, names)
+    results = dehazer(hazy, names)
     return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 
 

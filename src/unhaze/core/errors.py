@@ -23,11 +23,9 @@ def missing_extra(user: str, module: str | None, extra: str) -> UnhazeError:
 
 
 @contextmanager
-def prefix_errors(*names: str) -> Iterator[None]:
-    """Put the first name before an InputError that begins with none: arrays have no file name."""
+def prefix_errors(name: str) -> Iterator[None]:
+    """Put a file's name before any InputError, for code that sees only its content."""
     try:
         yield
     except InputError as error:
-        if str(error).startswith(names):
-            raise
-        raise InputError(f"{names[0]}: {error}") from error
+        raise InputError(f"{name}: {error}") from error

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from onnxruntime.capi import onnxruntime_pybind11_state as status
 
 from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.parallel import available_cores
 from unhaze.core.shipped import MODEL_VERSION
 
+# What a run raises when an input does not suit the model.
+BAD_INPUT = status.Fail, status.InvalidArgument, status.RuntimeException
 # These networks are small: more threads than this only wait on each other.
 _MOST_THREADS = 4
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"

@@ -29,13 +29,12 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor]
     """The file may have any version up to `version`; the header says which."""
     with interpreting(path, kind), safe_open(path, "pt") as file:
         header = json.loads((file.metadata() or {}).get("unhaze", "{}"))
-        if header.get("kind") != kind:
-            raise InputError(f"{path}: is not an unhaze {kind} file")
-        if header.get("version") not in range(1, version + 1):
-            raise InputError(
-                f"{path}: has {kind} format {header.get('version')!r}; upgrade unhaze to read it"
-            )
-        return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+        found_kind, found_version = header.get("kind"), header.get("version")
+        if found_kind == kind and found_version in range(1, version + 1):
+            return {name: file.get_tensor(name) for name in file.keys()}, header  # noqa: SIM118
+    if found_kind != kind:
+        raise InputError(f"{path}: is not an unhaze {kind} file")
+    raise InputError(f"{path}: has {kind} format {found_version!r}; upgrade unhaze to read it")
 
 
 @contextmanager
@@ -44,7 +43,5 @@ def interpreting(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except (OSError, SafetensorError, LZMAError, RuntimeError, *MALFORMED) as error:
-        if isinstance(error, InputError) and str(error).startswith(str(path)):
-            raise
         cause = " ".join(str(error).split())[:100]
         raise InputError(f"{path}: cannot be read as a {kind} file: {cause}") from error

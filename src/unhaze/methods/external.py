@@ -48,6 +48,8 @@ def from_function(target: str) -> Method:
 
 def from_onnx(model: "OnnxModel") -> Method:
     """Its one input, or two for a pair, is 1 x 3 x H x W or 1 x H x W x 3 float RGB in [0, 1]."""
+    from unhaze.io.onnx_model import BAD_INPUT
+
     is_planar = model.view_shape[-1:] != [3]
 
     def run_at(photos: Sequence[Photo], multiple: int) -> list[np.ndarray]:
@@ -57,7 +59,7 @@ def from_onnx(model: "OnnxModel") -> Method:
         batches = [batch if is_planar else batch.transpose(0, 2, 3, 1) for batch in batches]
         outputs = model(**dict(zip(model.input_names, batches, strict=True)))[: len(photos)]
         if any(output.shape != batches[0].shape for output in outputs):
-            raise ValueError(f"its output is {outputs[0].shape} for an input of {batches[0].shape}")
+            raise InputError(f"its output is {outputs[0].shape} for an input of {batches[0].shape}")
         images = [output[0].transpose(1, 2, 0) if is_planar else output[0] for output in outputs]
         return [image[:height, :width] for image in images]
 
@@ -66,7 +68,7 @@ def from_onnx(model: "OnnxModel") -> Method:
         # change its border.
         try:
             return run_at(photos, 1)
-        except Exception:  # ONNX Runtime's errors share no narrower base.
+        except (InputError, *BAD_INPUT):
             return run_at(photos, _SIDE_MULTIPLE)
 
     return _adapted(str(model.path), run, takes_pair=len(model.input_names) == 2)

@@ -25,16 +25,17 @@ def save_weights(network: nn.Module, path: Path, recipe: dict[str, Any], step: i
 
 
 def network_name(path: Path) -> str:
+    _, header = read_tensors(path, KIND, VERSION)
     with interpreting(path, KIND):
-        return str(read_tensors(path, KIND, VERSION)[1]["recipe"]["network"])
+        return str(header["recipe"]["network"])
 
 
 def load_network(path: Path, wanted: str | None = None) -> nn.Module:
     tensors, header = read_tensors(path, KIND, VERSION)
     with interpreting(path, KIND):
         name = header["recipe"]["network"]
-        if wanted not in (None, name):
-            raise InputError(f"{path}: holds the weights of another network, not of {wanted}")
-        network = build_network(name, header["recipe"]["ablation"])
-        network.load_state_dict(tensors)
-    return network.eval()
+        if wanted in (None, name):
+            network = build_network(name, header["recipe"]["ablation"])
+            network.load_state_dict(tensors)
+            return network.eval()
+    raise InputError(f"{path}: holds the weights of another network, not of {wanted}")

@@ -150,13 +150,14 @@ class Trainer:
         tensors, header = read_tensors(self.run.checkpoint, KIND, VERSION)
         state = self._state()
         with interpreting(self.run.checkpoint, KIND):
-            if Recipe(**header["recipe"]) != self.recipe or tensors.keys() != state.keys():
-                raise InputError(
-                    f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}"
-                )
-            for name, tensor in state.items():
-                tensor.copy_(tensors[name].view_as(tensor))
-            self.curves = [Point(int(step), *map(float, rest)) for step, *rest in header["curves"]]
+            if Recipe(**header["recipe"]) == self.recipe and tensors.keys() == state.keys():
+                for name, tensor in state.items():
+                    tensor.copy_(tensors[name].view_as(tensor))
+                self.curves = [Point(int(row[0]), *map(float, row[1:])) for row in header["curves"]]
+                return
+        raise InputError(
+            f"{self.run.checkpoint}: was made with other settings than {self.run.recipe}"
+        )
 
 
 def learning_rate(recipe: Recipe, step: int) -> float:
