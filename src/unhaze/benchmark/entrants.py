@@ -38,7 +38,7 @@ class Runnable:
         choice = choose(text)
         self.label = self._name = choice.name
         options = Options(choice.text, look=look, device=device)
-        self._options = options if choice.is_network else replace(options, device="cpu")
+        self._options = options if choice.weights else replace(options, device="cpu")
         Dehazer(self._options)
         # A function may rest on other files, which can change unseen.
         self.may_drift = choice.function is not None

@@ -78,12 +78,8 @@ def check_image(image: np.ndarray, name: str) -> None:
 
 def check_same_size(left: np.ndarray, right: np.ndarray, names: str) -> None:
     if left.shape[:2] != right.shape[:2]:
-        raise size_error(left, right, names)
-
-
-def size_error(left: np.ndarray, right: np.ndarray, names: str) -> InputError:
-    sizes = " and ".join(f"{view.shape[1]}x{view.shape[0]}" for view in (left, right))
-    return InputError(f"{names}: differ in size, {sizes}")
+        sizes = " and ".join(f"{view.shape[1]}x{view.shape[0]}" for view in (left, right))
+        raise InputError(f"{names}: differ in size, {sizes}")
 
 
 def for_kernels(image: np.ndarray) -> np.ndarray:

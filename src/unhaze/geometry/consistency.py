@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from unhaze.geometry.reprojection import matching_columns, reproject
+from unhaze.geometry.reprojection import at_matches, matching_columns, reproject
 from unhaze.geometry.scaling import reduced, resized
 
 MOST_COLOUR_DISTANCE = 12
@@ -18,8 +18,8 @@ def photo_consistent(left: np.ndarray, right: np.ndarray, disparity_px: np.ndarr
 
     A match lies between two pixels, so any colour between theirs will do.
     """
-    before, inside = _seen_by_the_right(right, disparity_px + 0.5)
-    after, _ = _seen_by_the_right(right, disparity_px - 0.5)
+    before, inside = at_matches(right, disparity_px + 0.5)
+    after, _ = at_matches(right, disparity_px - 0.5)
     means = [np.array(cv2.mean(view, inside.view(np.uint8))[:3]) + 1 for view in (left, before)]
     balanced = cv2.transform(left, np.diag(means[1] / means[0]))
     allowed = balanced.clip(np.minimum(before, after), np.maximum(before, after))
@@ -31,7 +31,7 @@ def rightly_unseen(
     left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray, rival_px: np.ndarray
 ) -> np.ndarray:
     """Where a map fails the colour test only because it is hidden, and its rival does no better."""
-    in_front_px, inside = _seen_by_the_right(reproject(disparity_px), disparity_px)
+    in_front_px, inside = at_matches(reproject(disparity_px), disparity_px)
     rival_fails = matching_columns(rival_px)[1] & ~photo_consistent(left, right, rival_px)
     return inside & (in_front_px > disparity_px + 1) & rival_fails
 
@@ -44,7 +44,7 @@ def fitting_factor(left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray
     sample[np.isinf(sample)] = np.nan
     fits = {}
     for factor in _LIKELY_FACTORS:
-        seen, inside = _seen_by_the_right(details[1], sample * factor)
+        seen, inside = at_matches(details[1], sample * factor)
         first, second = details[0][inside], seen[inside]
         has_enough = inside.sum() > np.isfinite(sample).sum() / 3
         energy = np.sqrt(np.square(first).sum() * np.square(second).sum()) + 1e-6
@@ -63,18 +63,11 @@ def faint_detail_agrees(
     A matcher fills blank sky with the disparity of its edges, so its word alone is no evidence.
     """
     own = _detail(left)
-    seen, inside = _seen_by_the_right(_detail(right), disparity_px)
+    seen, inside = at_matches(_detail(right), disparity_px)
     shared, first, second = (
         cv2.blur(product * inside, (9, 9)) for product in (own * seen, own * own, seen * seen)
     )
     return (shared > 0.6 * np.sqrt(np.abs(first * second)) + 1e-4) & (first < 0.15)
-
-
-def _seen_by_the_right(
-    right: np.ndarray, disparity_px: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    columns, inside = matching_columns(disparity_px)
-    return right[np.arange(len(right))[:, None], columns], inside
 
 
 def _detail(view: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from unhaze.geometry.contrib import smooth_within_edges
 from unhaze.geometry.flow import LEAST_SIDE_PX, checked_flow, dense_flow
-from unhaze.geometry.reprojection import fill_from_behind
+from unhaze.geometry.reprojection import at_matches, fill_from_behind
 from unhaze.geometry.sky import find_sky
 
 MATCHING_SIDE_PX = 1024
@@ -123,11 +123,8 @@ def _vetoed_by_flow(view: np.ndarray, other: np.ndarray, least_px: int, most_px:
 
 def _consistent(disparity_px: np.ndarray, other_px: np.ndarray, direction: int) -> np.ndarray:
     """`disparity_px`, with NaN wherever the other view disagrees."""
-    width = disparity_px.shape[1]
-    target = np.round(np.arange(width) + direction * np.nan_to_num(disparity_px)).astype(int)
-    seen = np.take_along_axis(other_px, target.clip(0, width - 1), axis=1)
-    agrees = (np.abs(seen - disparity_px) <= 1) & (target >= 0) & (target < width)
-    return np.where(agrees, disparity_px, np.nan)
+    seen, inside = at_matches(other_px, -direction * disparity_px)
+    return np.where(inside & (np.abs(seen - disparity_px) <= 1), disparity_px, np.nan)
 
 
 def densify(

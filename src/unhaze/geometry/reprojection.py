@@ -11,6 +11,12 @@ def matching_columns(disparity_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(inside, columns, 0).astype(np.int32), inside
 
 
+def at_matches(right: np.ndarray, disparity_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the right view holds at each left pixel's match, and where there is a match."""
+    columns, inside = matching_columns(disparity_px)
+    return right[np.arange(len(right))[:, None], columns], inside
+
+
 def reproject(disparity_px: np.ndarray) -> np.ndarray:
     """The right view's disparity. The nearest surface wins; where nothing lands is NaN."""
     height, width = disparity_px.shape

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from unhaze.core.errors import InputError
-from unhaze.core.images import check_pixel_count, check_same_size, size_error
+from unhaze.core.images import check_pixel_count, check_same_size
 from unhaze.io.images import Picture, decode_picture
 
 KITTI_SCALE = 256
@@ -44,7 +44,7 @@ def read_depth(path: Path, picture: Picture, *, scale: float | None = None) -> n
         )
     height, width = picture.pixels.shape[:2]
     if not math.isclose(stored.shape[0] * width, stored.shape[1] * height, rel_tol=0.01):
-        raise size_error(stored, picture.pixels, f"{path} and {picture.path}")
+        check_same_size(stored, picture.pixels, f"{path} and {picture.path}")
     depth_m = _scaled(stored, stored > 0, scale or 1)
     return cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 

@@ -53,9 +53,7 @@ def each_view(restore: Callable[[Photo], Restored], *, side_by_side: bool = Fals
         def dehaze(view: np.ndarray) -> Result:
             return blend(view, restore(Photo(view)), strength)
 
-        if side_by_side and len(views) == 2:
-            return list(in_order(dehaze, views, 2))
-        return list(map(dehaze, views))
+        return list(in_order(dehaze, views, len(views) if side_by_side else 1))
 
     return method
 

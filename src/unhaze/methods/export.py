@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 
 from unhaze.auto.network.model import WORKING_SIZE
 from unhaze.core.errors import InputError
@@ -14,31 +13,22 @@ from unhaze.methods.table import METHODS
 from unhaze.methods.weights import load_network, network_name
 
 
-class _ForInference(nn.Module):
-    """Drops the outputs that only training uses."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return self.network(*inputs)[:3]
-
-
 def export_onnx(weights: Path, path: Path) -> None:
     name = network_name(weights)
     network: Any = load_network(weights)
     if METHODS[name].kind != "onnx":
         raise InputError(f"{weights}: needs no export; give it as --method {name}=FILE")
+    # The later outputs serve only the losses.
+    network.register_forward_hook(lambda _network, _inputs, outputs: outputs[:3])
     examples = {"views": torch.rand(2, 3, *WORKING_SIZE), "partner": torch.tensor([1, 0])}
     inputs = dict(network.onnx_inputs)
     free_axes = (dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for axes in inputs.values())
     program = torch.onnx.export(
-        _ForInference(network).eval(),
+        network,
         tuple(examples[name] for name in inputs),
         input_names=list(inputs),
         output_names=list(network.onnx_outputs),
-        dynamic_shapes=(tuple(free_axes),),
+        dynamic_shapes=tuple(free_axes),
         opset_version=18,
         verbose=False,
     )

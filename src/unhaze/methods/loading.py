@@ -42,13 +42,9 @@ class Choice:
             return f"{self.name}={self.function}" if self.function else self.name
         return str(self.weights) if "=" in self.name else f"{self.name}={self.weights}"
 
-    @property
-    def is_network(self) -> bool:
-        return self.weights is not None
-
     def load(self, device: str = "cpu") -> tuple[Method, Entry]:
         """The method, and the entry of what its file turned out to hold."""
-        if device != "cpu" and not self.is_network:
+        if device != "cpu" and not self.weights:
             raise InputError(f"{self.name} is not a network, so it runs only on the CPU")
         return _load(self, device, self.weights and self.weights.stat().st_mtime_ns)
 

@@ -45,10 +45,6 @@ def resolve(code: str) -> Any:
     return pkgutil.resolve_name(f"unhaze.{code}")
 
 
-def _prior(module: str) -> dict:
-    return {"kind": "prior", "code": f"methods.priors.{module}:restore"}
-
-
 def _published(module: str) -> dict:
     return {"kind": "torch", "code": f"methods.published.{module}:NETWORK"}
 
@@ -104,29 +100,29 @@ METHODS = {
     "dcp": Entry(
         summary="The dark channel prior, with a guided filter in place of soft matting.",
         paper="He, Sun and Tang, CVPR 2009",
-        **_prior("dcp"),
+        code="methods.priors.dcp:restore",
     ),
     "cap": Entry(
         summary="The colour attenuation prior.",
         paper="Zhu, Mai and Shao, TIP 2015",
-        **_prior("cap"),
+        code="methods.priors.cap:restore",
     ),
     "bccr": Entry(
         summary="Boundary constraint and contextual regularisation.",
         paper="Meng et al., ICCV 2013",
-        **_prior("bccr"),
+        code="methods.priors.bccr:restore",
         most_megapixels=25,
     ),
     "nonlocal": Entry(
         summary="Haze lines. Approximate: colours are binned, and the solver stops early.",
         paper="Berman, Treibitz and Avidan, CVPR 2016; airlight from their ICCP 2017 paper",
-        **_prior("non_local"),
+        code="methods.priors.non_local:restore",
         most_megapixels=25,
     ),
     "grm": Entry(
         summary="Gradient residual minimisation. Approximate: its weights could not be checked.",
         paper="Chen, Do and Wang, ECCV 2016",
-        **_prior("grm"),
+        code="methods.priors.grm:restore",
         most_megapixels=25,
     ),
     "aodnet": Entry(
@@ -231,9 +227,11 @@ METHODS = {
     ),
     "levels": Entry(
         summary="A control: each channel stretched between its 0.5 and 99.5 percentiles.",
-        **_prior("levels"),
+        code="methods.priors.controls:auto_levels",
     ),
     "input": Entry(
-        summary="A control: the untouched input.", changes_pixels=False, **_prior("untouched")
+        summary="A control: the untouched input.",
+        changes_pixels=False,
+        code="methods.priors.controls:untouched",
     ),
 }

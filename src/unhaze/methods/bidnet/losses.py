@@ -13,9 +13,6 @@ from unhaze.methods.bidnet.network import Prediction
 class Vgg16Features(nn.Module):
     """VGG16 up to the ReLU after conv3_3, with the layer names of its published weights."""
 
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
@@ -24,12 +21,9 @@ class Vgg16Features(nn.Module):
                 layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU()]
             layers.append(nn.MaxPool2d(2))
         self.features = nn.Sequential(*layers[:-1]).requires_grad_(False)
-        self.register_buffer(
-            "mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), persistent=False
-        )
-        self.register_buffer(
-            "deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False
-        )
+        mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+        self.mean = nn.Buffer(mean.view(3, 1, 1), persistent=False)
+        self.deviation = nn.Buffer(deviation.view(3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         normalised = (images - self.mean) / self.deviation

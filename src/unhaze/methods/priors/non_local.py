@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from unhaze.methods.adapter import Photo, Restored
-from unhaze.methods.priors import levels, wls
+from unhaze.methods.priors import controls, wls
 from unhaze.methods.priors.parts import grey_of
 
 DIRECTIONS, LEAST_LINE_PIXELS = 1000, 50
@@ -44,8 +44,8 @@ def restore(photo: Photo) -> Restored:
     transmission = transmission.clip(LEAST_TRANSMISSION, 1)
 
     clear = ((photo.planes - (1 - HAZE_KEPT * transmission) * light) / transmission).clip(0, 1)
-    black, white = levels.limits(clear[:, ::2, ::2])
-    return Restored(levels.stretched(clear, black.min(), white.max()), transmission, airlight)
+    black, white = controls.limits(clear[:, ::2, ::2])
+    return Restored(controls.stretched(clear, black.min(), white.max()), transmission, airlight)
 
 
 def vote_for_airlight(image: np.ndarray) -> np.ndarray:

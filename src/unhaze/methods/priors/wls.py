@@ -48,9 +48,8 @@ def _conjugate_gradients(
     for _ in range(steps):
         last = 0.0
         for i in range(row, end):
-            eased[i] = last = (residual[i] + down[i] * eased[i - row] + across[i] * last) * pivots[
-                i
-            ]
+            earlier = down[i] * eased[i - row] + across[i] * last
+            eased[i] = last = (residual[i] + earlier) * pivots[i]
         before, progress = progress, 1e-30
         for i in range(row, end):
             j = end + row - one - i

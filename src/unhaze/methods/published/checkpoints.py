@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,13 @@ def renamed(weights: dict[str, Any], renames: Sequence[tuple[str, str | None]]) 
                 name = name if new is None else re.sub(old, new, name)
             ours[name] = tensor
     return ours
+
+
+def torch_reader(
+    build: Callable[[], torch.nn.Module], renames: Sequence[tuple[str, str | None]]
+) -> Callable[[Path], torch.nn.Module]:
+    """Reads the authors' checkpoint into our network, whose tensors have other names."""
+    return lambda path: filled(build(), renamed(read_torch(path), renames))
 
 
 def read_matlab(path: Path) -> dict[str, Any]:

@@ -5,7 +5,6 @@ also leaves dropout on, and their results random; here it is off.
 """
 
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from torch.nn import functional as F
 from unhaze.core.scattering import unveil
 from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.published.blocks import Pyramid
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import LARGE_AND_FADED, Network, Run
 
 # The only size that the authors' code is run at.
@@ -51,7 +50,7 @@ def _unit(inputs: int, outputs: int, size: int = 1, kind: type = nn.Conv2d) -> l
     return [_norm(inputs), nn.ReLU(), kind(inputs, outputs, size, padding=size // 2, bias=False)]
 
 
-class Grow(nn.Sequential):
+class DenseLayer(nn.Sequential):
     def __init__(self, inputs: int, growth: int) -> None:
         super().__init__(*_unit(inputs, 4 * growth), *_unit(4 * growth, growth, 3))
 
@@ -60,14 +59,16 @@ class Grow(nn.Sequential):
 
 
 def _down(inputs: int, depth: int) -> nn.Module:
-    block = nn.Sequential(*(Grow(inputs + 32 * number, 32) for number in range(depth)))
+    block = nn.Sequential(*(DenseLayer(inputs + 32 * number, 32) for number in range(depth)))
     width = inputs + 32 * depth
     return nn.Sequential(block, nn.Sequential(*_unit(width, width // 2), nn.AvgPool2d(2)))
 
 
 def _up(inputs: int, growth: int, outputs: int) -> nn.Module:
     narrow = _unit(inputs + growth, outputs, kind=nn.ConvTranspose2d)
-    return nn.Sequential(Grow(inputs, growth), nn.Sequential(*narrow, nn.Upsample(scale_factor=2)))
+    return nn.Sequential(
+        DenseLayer(inputs, growth), nn.Sequential(*narrow, nn.Upsample(scale_factor=2))
+    )
 
 
 class Airlight(nn.Module):
@@ -115,13 +116,15 @@ class Dcpdn(nn.Module):
         return self.refine(unveil(hazy, transmission, self.airlight(hazy)), hazy)
 
 
-def load(path: Path) -> nn.Module:
-    return filled(Dcpdn(), renamed(read_torch(path), _RENAMES))
-
-
 def _restore(run: Run, photo: Photo) -> Restored:
     planes = run(photo.planes)
     return Restored((planes - planes.min()) / max(np.ptp(planes), 1e-5))
 
 
-NETWORK = Network(load, LARGE_AND_FADED, side_multiple=32, least_side_px=64, restore=_restore)
+NETWORK = Network(
+    torch_reader(Dcpdn, _RENAMES),
+    LARGE_AND_FADED,
+    side_multiple=32,
+    least_side_px=64,
+    restore=_restore,
+)

@@ -1,14 +1,12 @@
 """DM2F-Net (Deng et al., 2019): five models of haze, blended pixel by pixel."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 
 from unhaze.core.scattering import unveil
 from unhaze.methods.published import resnext
 from unhaze.methods.published.blocks import Skip, convolutions, resized_like
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import LARGE_AND_FADED, Network
 
 WIDTH, LEVELS, MODELS = 128, 4, 5
@@ -31,14 +29,11 @@ def _layers(widths: list[int], sizes: list[int]) -> list[nn.Module]:
 
 
 class Dm2fNet(nn.Module):
-    mean: Tensor
-    deviation: Tensor
-
     def __init__(self) -> None:
         super().__init__()
         half, stacked = WIDTH // 2, LEVELS * WIDTH
-        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
-        self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))
+        self.mean = nn.Buffer(torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
+        self.deviation = nn.Buffer(torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))
         self.backbone = resnext.ResNext()
         self.narrow = nn.ModuleList(
             nn.Sequential(nn.Conv2d(width, WIDTH, 1), nn.SELU()) for width in resnext.WIDTHS
@@ -80,8 +75,4 @@ class Dm2fNet(nn.Module):
         return (shares * torch.stack(models, 2).clamp(0, 1)).sum(2)
 
 
-def load(path: Path) -> nn.Module:
-    return filled(Dm2fNet(), renamed(read_torch(path), _RENAMES))
-
-
-NETWORK = Network(load, LARGE_AND_FADED, Dm2fNet)
+NETWORK = Network(torch_reader(Dm2fNet, _RENAMES), LARGE_AND_FADED, Dm2fNet)

@@ -1,13 +1,12 @@
 """EPDN (Qu et al., 2019): pix2pixHD's generator at two scales, then two pyramid enhancers."""
 
 from itertools import chain, pairwise
-from pathlib import Path
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.methods.published.blocks import Pyramid, Skip
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import LARGE_AND_FADED, SIGNED, Network
 
 COARSE_WIDTHS, FINE_WIDTHS = (32, 64, 128, 256, 512), (16, 32)
@@ -24,23 +23,25 @@ _RENAMES = (
 )
 
 
-def _settled(layer: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:
+def _activated(layer: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:
     return [layer, nn.InstanceNorm2d(layer.out_channels), nn.ReLU()]
 
 
 def _padded(inputs: int, outputs: int, size: int) -> list[nn.Module]:
-    return [nn.ReflectionPad2d(size // 2), *_settled(nn.Conv2d(inputs, outputs, size))]
+    return [nn.ReflectionPad2d(size // 2), *_activated(nn.Conv2d(inputs, outputs, size))]
 
 
 def _encoder(widths: tuple[int, ...]) -> list[nn.Module]:
-    halvings = (_settled(nn.Conv2d(*ends, 3, 2, 1)) for ends in pairwise(widths))
+    halvings = (_activated(nn.Conv2d(*ends, 3, 2, 1)) for ends in pairwise(widths))
     return [*_padded(3, widths[0], 7), *chain(*halvings)]
 
 
 def _decoder(widths: tuple[int, ...]) -> list[nn.Module]:
     width = widths[-1]
     blocks = (Skip(*_padded(width, width, 3), *_padded(width, width, 3)[:-1]) for _ in range(3))
-    doublings = (_settled(nn.ConvTranspose2d(*ends, 3, 2, 1, 1)) for ends in pairwise(widths[::-1]))
+    doublings = (
+        _activated(nn.ConvTranspose2d(*ends, 3, 2, 1, 1)) for ends in pairwise(widths[::-1])
+    )
     return [*blocks, *chain(*doublings)]
 
 
@@ -58,10 +59,11 @@ class Epdn(nn.Module):
         return self.second(draft, self.first(draft, hazy))
 
 
-def load(path: Path) -> nn.Module:
-    return filled(Epdn(), renamed(read_torch(path), _RENAMES))
-
-
 NETWORK = Network(
-    load, LARGE_AND_FADED, takes=SIGNED, gives=SIGNED, side_multiple=32, least_side_px=64
+    torch_reader(Epdn, _RENAMES),
+    LARGE_AND_FADED,
+    takes=SIGNED,
+    gives=SIGNED,
+    side_multiple=32,
+    least_side_px=64,
 )

@@ -1,12 +1,10 @@
 """FFA-Net (Qin et al., 2020): 57 blocks at full size, each gated by channel and then by pixel."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 
 from unhaze.methods.published.blocks import Skip, convolutions
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import LARGE_AND_FADED, Network, Range
 
 WIDTH, GROUPS, BLOCKS = 64, 3, 19
@@ -21,6 +19,7 @@ TRUNK_RENAMES = (
     (r"^ca\.3", "weigh_groups.2"),
     (r"^palayer\.pa", "weigh_pixels"),
 )
+_RENAMES = *TRUNK_RENAMES, ("^post", "head")
 
 
 class Gate(nn.Sequential):
@@ -67,8 +66,9 @@ class FfaNet(nn.Module):
         return hazy + self.head(self.weigh_pixels(features))
 
 
-def load(path: Path) -> nn.Module:
-    return filled(FfaNet(), renamed(read_torch(path), (*TRUNK_RENAMES, ("^post", "head"))))
-
-
-NETWORK = Network(load, LARGE_AND_FADED, FfaNet, Range((0.64, 0.6, 0.58), (0.14, 0.15, 0.152)))
+NETWORK = Network(
+    torch_reader(FfaNet, _RENAMES),
+    LARGE_AND_FADED,
+    FfaNet,
+    Range((0.64, 0.6, 0.58), (0.14, 0.15, 0.152)),
+)

@@ -1,11 +1,9 @@
 """GridDehazeNet (Liu et al., 2019): three scales by six columns, joined by learned weights."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import SIGNED, Network, Tiling
 
 WIDTHS, COLUMNS, GROWTH = (16, 32, 64), 6, 16
@@ -74,8 +72,4 @@ class GridDehazeNet(nn.Module):
         return self.conv_out(self.rdb_out(rows[0]))
 
 
-def load(path: Path) -> nn.Module:
-    return filled(GridDehazeNet(), renamed(read_torch(path), _RENAMES))
-
-
-NETWORK = Network(load, Tiling(128), GridDehazeNet, SIGNED)
+NETWORK = Network(torch_reader(GridDehazeNet, _RENAMES), Tiling(128), GridDehazeNet, SIGNED)

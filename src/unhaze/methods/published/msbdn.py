@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 from torch import Tensor, nn
 
 from unhaze.methods.published.blocks import Skip, reflecting, resized_like
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import LARGE_AND_FADED, Network
 
 WIDTHS = 16, 32, 64, 128, 256
@@ -30,9 +29,10 @@ TRUNK_RENAMES = (
     (r"\.relu\.", ".1."),
     (r"\.conv2\.", ".2."),
 )
+_RENAMES = *TRUNK_RENAMES, ("^conv_output", "head")
 
 
-class Residual(nn.Sequential):
+class ScaledResidual(nn.Sequential):
     def __init__(self, width: int) -> None:
         super().__init__(reflecting(width, width), nn.PReLU(), reflecting(width, width))
 
@@ -41,7 +41,7 @@ class Residual(nn.Sequential):
 
 
 def _residuals(width: int, count: int = 3) -> nn.Module:
-    return Skip(*(Residual(width) for _ in range(count)))
+    return Skip(*(ScaledResidual(width) for _ in range(count)))
 
 
 def _rescale(inputs: int, outputs: int) -> nn.Module:
@@ -97,8 +97,6 @@ class Msbdn(nn.Module):
         return self.head(fused[-1])
 
 
-def load(path: Path) -> nn.Module:
-    return filled(Msbdn(), renamed(read_torch(path), (*TRUNK_RENAMES, ("^conv_output", "head"))))
-
-
-NETWORK = Network(load, LARGE_AND_FADED, Msbdn, side_multiple=16, least_side_px=32)
+NETWORK = Network(
+    torch_reader(Msbdn, _RENAMES), LARGE_AND_FADED, Msbdn, side_multiple=16, least_side_px=32
+)

@@ -21,7 +21,7 @@ def _normalised(
     return [layer, nn.BatchNorm2d(outputs)]
 
 
-class Block(nn.Module):
+class Bottleneck(nn.Module):
     def __init__(self, inputs: int, width: int, stride: int = 1) -> None:
         super().__init__()
         self.body = nn.Sequential(
@@ -47,8 +47,8 @@ class ResNext(nn.Module):
         self.stem = nn.Sequential(*_normalised(3, 64, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
         self.stages = nn.ModuleList(
             nn.Sequential(
-                Block(inputs, width, 1 if inputs == 64 else 2),
-                *(Block(width, width) for _ in range(depth - 1)),
+                Bottleneck(inputs, width, 1 if inputs == 64 else 2),
+                *(Bottleneck(width, width) for _ in range(depth - 1)),
             )
             for inputs, width, depth in zip((64, *WIDTHS), WIDTHS, _DEPTHS, strict=False)
         )

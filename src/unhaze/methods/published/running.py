@@ -13,25 +13,25 @@ from unhaze.methods.published.tiling import Network, TiledNetwork
 from unhaze.methods.weights import load_network
 
 
-def load(name: str, needs: Network, path: Path, device: str) -> Method:
+def load(name: str, spec: Network, path: Path, device: str) -> Method:
     if device == "cuda" and not torch.cuda.is_available():
         raise UnhazeError(
             f"{name} on cuda needs an NVIDIA GPU, and a CUDA build of torch from pytorch.org"
         )
     is_ours = path.suffix == ".safetensors"
-    network = load_network(path, name) if is_ours else _authors(name, needs, path)
+    network = load_network(path, name) if is_ours else _read_authors_checkpoint(name, spec, path)
     assert isinstance(network, TiledNetwork)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def run(planes: np.ndarray) -> np.ndarray:
         return network.in_tiles(torch.from_numpy(planes)[None].to(device))[0].cpu().numpy()
 
-    return each_view(partial(needs.restore, run))
+    return each_view(partial(spec.restore, run))
 
 
-def _authors(name: str, needs: Network, path: Path) -> TiledNetwork:
+def _read_authors_checkpoint(name: str, spec: Network, path: Path) -> TiledNetwork:
     try:
-        return TiledNetwork(needs, needs.read(path))
+        return TiledNetwork(spec, spec.read(path))
     except ImportError:
         raise
     except Exception as error:  # Each reader raises whatever a foreign file happens to cause.

@@ -70,20 +70,20 @@ class Network:
 class TiledNetwork(nn.Module):
     """A published network that takes N x 3 x H x W in [0, 1], of any size."""
 
-    def __init__(self, needs: Network, module: nn.Module) -> None:
+    def __init__(self, spec: Network, module: nn.Module) -> None:
         super().__init__()
-        self.needs, self.module = needs, module
+        self.spec, self.module = spec, module
 
     def forward(self, hazy: Tensor) -> Tensor:
-        return self._given(self.module(self._taken(hazy)), hazy)
+        return self._from_network(self.module(self._to_network(hazy)), hazy)
 
     @torch.inference_mode()
     def in_tiles(self, hazy: Tensor) -> Tensor:
         """`forward` in bounded memory."""
-        tiling, whole = self.needs.tiling, self._taken(hazy)
+        tiling, whole = self.spec.tiling, self._to_network(hazy)
         height, width = whole.shape[2:]
         if height * width <= tiling.whole_megapixels * 1e6:
-            return self._given(self.module(whole), hazy)
+            return self._from_network(self.module(whole), hazy)
         if by_tile := getattr(self.module, "by_tile", None):
             run = by_tile(whole)
         else:
@@ -98,19 +98,19 @@ class TiledNetwork(nn.Module):
             total = tile.new_zeros(*tile.shape[:2], height, width) if total is None else total
             total[..., rows, columns] += tile * (down[:, None] * across).to(tile.device)
         assert total is not None
-        return self._given(total, hazy)
+        return self._from_network(total, hazy)
 
-    def _taken(self, hazy: Tensor) -> Tensor:
-        needs = self.needs
+    def _to_network(self, hazy: Tensor) -> Tensor:
+        spec = self.spec
         down, across = (
-            max(-side % needs.side_multiple, needs.least_side_px - side) for side in hazy.shape[2:]
+            max(-side % spec.side_multiple, spec.least_side_px - side) for side in hazy.shape[2:]
         )
-        centre, scale = _tensors(needs.takes, hazy)
+        centre, scale = _tensors(spec.takes, hazy)
         padded = F.pad(hazy, (0, across, 0, down), mode="replicate")
         return padded.sub_(centre).div_(scale).contiguous(memory_format=torch.channels_last)
 
-    def _given(self, result: Tensor, hazy: Tensor) -> Tensor:
-        centre, scale = _tensors(self.needs.gives, hazy)
+    def _from_network(self, result: Tensor, hazy: Tensor) -> Tensor:
+        centre, scale = _tensors(self.spec.gives, hazy)
         return torch.addcmul(centre, result[..., : hazy.shape[2], : hazy.shape[3]], scale)
 
 

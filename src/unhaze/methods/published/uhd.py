@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from unhaze.methods.published.blocks import convolutions
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import torch_reader
 from unhaze.methods.published.tiling import Network, Tiling
 
 # The sides at which its two U-Nets see any picture.
@@ -34,7 +33,9 @@ _RENAMES = (
 )
 
 
-def _twice(widths: tuple[int, int, int], activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+def _two_convs(
+    widths: tuple[int, int, int], activation: type[nn.Module] = nn.ReLU
+) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
         layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), activation()]
@@ -45,8 +46,8 @@ class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         down, up = pairwise((3, 64, 128, 256, 512, 512)), pairwise((512, 256, 128, 64, 64))
-        self.encoders = nn.ModuleList(_twice((fine, coarse, coarse)) for fine, coarse in down)
-        self.decoders = nn.ModuleList(_twice((2 * coarse, coarse, fine)) for coarse, fine in up)
+        self.encoders = nn.ModuleList(_two_convs((fine, coarse, coarse)) for fine, coarse in down)
+        self.decoders = nn.ModuleList(_two_convs((2 * coarse, coarse, fine)) for coarse, fine in up)
         self.last = nn.Conv2d(64, 3, 3, padding=1)
 
     def forward(self, image: Tensor, side_px: int) -> Tensor:
@@ -66,7 +67,8 @@ class UhdNet(nn.Module):
         super().__init__()
         self.grid_net, self.colour_net = UNet(), UNet()
         self.guides = nn.ModuleList(
-            _twice((1, 16, 16), nn.PReLU).extend([nn.Conv2d(16, 1, 1), nn.Tanh()]) for _ in range(3)
+            _two_convs((1, 16, 16), nn.PReLU).extend([nn.Conv2d(16, 1, 1), nn.Tanh()])
+            for _ in range(3)
         )
         self.mixers = nn.ModuleList(nn.Conv2d(3, 3, 1) for _ in range(3))
         self.fusion = nn.Sequential(*convolutions([9, 16, 3], [3, 1], nn.PReLU), nn.PReLU())
@@ -101,8 +103,4 @@ class UhdNet(nn.Module):
         return finish
 
 
-def load(path: Path) -> nn.Module:
-    return filled(UhdNet(), renamed(read_torch(path), _RENAMES))
-
-
-NETWORK = Network(load, Tiling(8), UhdNet)
+NETWORK = Network(torch_reader(UhdNet, _RENAMES), Tiling(8), UhdNet)

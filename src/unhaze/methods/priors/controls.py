@@ -1,4 +1,4 @@
-"""A control: auto-levels, as any photo editor has it."""
+"""The two controls: the input as it is, and auto-levels, as any photo editor has it."""
 
 import numpy as np
 
@@ -7,7 +7,11 @@ from unhaze.methods.adapter import Photo, Restored
 CLIPPED_PERCENT = 0.5
 
 
-def restore(photo: Photo) -> Restored:
+def untouched(photo: Photo) -> Restored:
+    return Restored(photo.planes)
+
+
+def auto_levels(photo: Photo) -> Restored:
     return Restored(stretched(photo.planes, *limits(photo.planes)))
 
 
