@@ -17,7 +17,7 @@ from PIL import Image
 import unhaze
 from unhaze.benchmark.data import find_sets
 from unhaze.benchmark.metrics import psnr, ssim
-from unhaze.benchmark.protocol import Protocol, read_rgb8
+from unhaze.benchmark.protocol import ScoringProtocol, read_rgb8
 from unhaze.fog.options import LSFD_BETAS, Relative, Weather, draw
 from unhaze.fog.relative import relative_scene
 from unhaze.geometry.flow import reduced_flow
@@ -77,7 +77,7 @@ def main() -> None:
         seeds = range(arguments.seeds)
         methods[depth] = [trained(arguments.output, depth, seed, arguments.steps) for seed in seeds]
     for data in tests:
-        cases = [Protocol().read(case) for case in data.cases]
+        cases = [ScoringProtocol().read(case) for case in data.cases]
         for label, runs in methods.items():
             means = []
             for method in runs:

@@ -13,7 +13,7 @@ from unhaze.core.images import check_same_size
 from unhaze.core.rig import Rig
 from unhaze.fog.depth import Depth, make_scene
 from unhaze.fog.options import Relative, Weather
-from unhaze.fog.scene import Scene
+from unhaze.fog.scene import ClearScene
 from unhaze.io.folders import find_maps, list_files
 from unhaze.io.images import Picture, read_picture
 from unhaze.io.maps import read_depth, read_disparity
@@ -36,7 +36,7 @@ class DepthFile:
 
     def scene(
         self, pictures: Sequence[Picture], rig: Rig | None, law: Relative | None = None
-    ) -> Scene:
+    ) -> ClearScene:
         left, names = pictures[0], [str(picture.path) for picture in pictures]
         check_same_size(left.pixels, pictures[-1].pixels, " and ".join(names))
         disparity_px = depth_m = None

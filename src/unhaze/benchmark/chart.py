@@ -12,7 +12,7 @@ _LABEL_HEIGHT, _LETTER_WIDTH = 14, 7
 
 
 @dataclass(frozen=True)
-class Point:
+class ChartPoint:
     label: str
     x: float
     y: float
@@ -22,7 +22,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Chart:
-    points: list[Point]
+    points: list[ChartPoint]
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     untimed: list[str]
@@ -53,14 +53,16 @@ def chart_of(results: dict[str, Any], name: str) -> Chart | None:
     def down(score: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (score - levels[0]) / (levels[-1] - levels[0]), 1)
 
-    points: list[Point] = []
+    points: list[ChartPoint] = []
     for label, (time, score) in sorted(places.items(), key=lambda item: -item[1][1]):
         x, label_y = across(time), down(score)
         for other in points:
             first = other.label if other.x < x else label
             if abs(other.x - x) < _LETTER_WIDTH * (len(first) + 2):
                 label_y = max(label_y, other.label_y + _LABEL_HEIGHT)
-        points.append(Point(label, x, down(score), label_y, results["methods"][label]["control"]))
+        points.append(
+            ChartPoint(label, x, down(score), label_y, results["methods"][label]["control"])
+        )
     return Chart(
         points,
         [(across(decade), f"{10.0**decade:g}") for decade in decades],

@@ -30,7 +30,7 @@ CLEAR_ROW = "clear pair"
 _MARKED = re.compile(r"(.+)[-_](?!transmission$)[a-z][^_]*", re.IGNORECASE)
 
 # From a case's hazy views to its results, and the seconds that an image took, if that is known.
-Run = Callable[[list[np.ndarray]], tuple[list[np.ndarray], float | None]]
+CaseRunner = Callable[[list[np.ndarray]], tuple[list[np.ndarray], float | None]]
 
 
 class Runnable:
@@ -40,8 +40,8 @@ class Runnable:
         options = Options(choice.text, look=look, device=device)
         self._options = options if choice.weights else replace(options, device="cpu")
         Dehazer(self._options)
-        # A function may rest on other files, which can change unseen.
-        self.may_drift = choice.function is not None
+        # Only a function's own module is hashed, not the files that it imports.
+        self.has_untracked_code = choice.function is not None
         self.record: dict[str, Any] = {"kind": "method", "look": look or choice.look}
         self.record["device"] = self._options.device
         if choice.weights:
@@ -56,7 +56,7 @@ class Runnable:
         """Changes whenever the results for `case` may."""
         return self.record, self._name
 
-    def for_case(self, case: Case) -> Run:
+    def for_case(self, case: Case) -> CaseRunner:
         return partial(_dehazed, self._options, list(map(str, case.hazy)))
 
 
@@ -68,10 +68,10 @@ def _dehazed(
     return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 
 
-class Outputs:
+class OutputFolder:
     """Files named as the hazy ones are, in any format, perhaps with a mark such as `_dehazed`."""
 
-    may_drift = False
+    has_untracked_code = False
 
     def __init__(self, label: str, folder: Path, sets: Sequence[DataSet]) -> None:
         self.label = label
@@ -94,7 +94,7 @@ class Outputs:
     def stamp(self, case: Case) -> object:
         return [self._hashes[path] for path in case.hazy]
 
-    def for_case(self, case: Case) -> Run:
+    def for_case(self, case: Case) -> CaseRunner:
         return partial(_read_outputs, [(self._paths[path].absolute(), path) for path in case.hazy])
 
 
@@ -107,7 +107,7 @@ def _read_outputs(
     return images, None
 
 
-Entrant = Runnable | Outputs
+Entrant = Runnable | OutputFolder
 
 
 def _closest(hazy: Path, candidates: list[Path], folder: Path) -> Path:
@@ -132,7 +132,7 @@ def enter(
         label, target = split_label(text)
         folder = Path(target).expanduser()
         if target and folder.is_dir() and (label not in METHODS or _holds_outputs(label, folder)):
-            entrants.append(Outputs(label, folder, sets))
+            entrants.append(OutputFolder(label, folder, sets))
         else:
             entrants.append(Runnable(text, look, device))
     taken = Counter({CLEAR_ROW: 1})

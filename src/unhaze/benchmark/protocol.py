@@ -21,7 +21,7 @@ _SOTS_INDOOR_SHAPES, _SOTS_FRAME_PX = ((460, 620, 3), (480, 640, 3)), 10
 
 
 @dataclass(frozen=True)
-class Protocol:
+class ScoringProtocol:
     ssim: str = "gaussian"
     look: str | None = None
     truth_frame_px: int = 0
@@ -40,7 +40,7 @@ class Protocol:
             f" SSIM: {SSIM_VARIANTS[self.ssim].description}."
         )
 
-    def read(self, case: Case) -> "Pictures":
+    def read(self, case: Case) -> "CasePictures":
         hazy, clear = (list(map(read_rgb8, paths)) for paths in (case.hazy, case.clear))
         is_sots = (hazy[0].shape, clear[0].shape) == _SOTS_INDOOR_SHAPES
         frame = _SOTS_FRAME_PX if is_sots else self.truth_frame_px
@@ -50,11 +50,11 @@ class Protocol:
             frame = 0
         for path, view in zip((*case.hazy, *case.clear), (*hazy, *clear), strict=True):
             check_same_size(hazy[0], view, f"{case.hazy[0]} and {path}")
-        return Pictures(hazy, clear, frame)
+        return CasePictures(hazy, clear, frame)
 
 
 @dataclass(frozen=True)
-class Pictures:
+class CasePictures:
     hazy: list[np.ndarray]
     clear: list[np.ndarray]
     frame_px: int  # cropped from each side of the truth

@@ -10,7 +10,7 @@ import numpy as np
 
 from unhaze.benchmark.entrants import CONTROLS
 from unhaze.benchmark.protocol import digest
-from unhaze.benchmark.runner import Bench, Checked, Row
+from unhaze.benchmark.runner import Bench, CheckedCase, Row
 from unhaze.benchmark.statistics import CONFIDENCE, estimate
 
 VERSION = 1
@@ -26,7 +26,7 @@ MEASURES = (
 )
 
 
-def gather(bench: Bench, cases: Sequence[Checked]) -> dict[str, Any]:
+def gather(bench: Bench, cases: Sequence[CheckedCase]) -> dict[str, Any]:
     by_set = defaultdict(list)
     for checked in cases:
         by_set[checked.data.name].append(checked)
@@ -45,7 +45,7 @@ def gather(bench: Bench, cases: Sequence[Checked]) -> dict[str, Any]:
     }
 
 
-def _describe(cases: Sequence[Checked]) -> dict[str, Any]:
+def _describe(cases: Sequence[CheckedCase]) -> dict[str, Any]:
     sample = cases[0].case.sample
     described = {
         "scenes": len({checked.case.scene for checked in cases}),

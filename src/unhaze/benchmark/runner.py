@@ -11,7 +11,7 @@ from unhaze.benchmark import machine
 from unhaze.benchmark.cache import Cache
 from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.entrants import CLEAR_ROW, Entrant
-from unhaze.benchmark.protocol import Protocol, digest
+from unhaze.benchmark.protocol import ScoringProtocol, digest
 from unhaze.benchmark.scoring import Scorer, Scores
 
 
@@ -27,7 +27,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedCase:
     """A case whose files were read, and agree in size."""
 
     data: DataSet
@@ -37,7 +37,9 @@ class Checked:
     frame_px: int
 
 
-def check_cases(protocol: Protocol, sets: Sequence[DataSet], workers: Workers) -> Iterator[Checked]:
+def check_cases(
+    protocol: ScoringProtocol, sets: Sequence[DataSet], workers: Workers
+) -> Iterator[CheckedCase]:
     def check(case: Case) -> tuple[str, str, int]:
         pictures = protocol.read(case)
         size = "{1}x{0}".format(*pictures.hazy[0].shape)
@@ -45,12 +47,12 @@ def check_cases(protocol: Protocol, sets: Sequence[DataSet], workers: Workers) -
 
     for data in sets:
         for case, found in zip(data.cases, workers.map(check, data.cases), strict=True):
-            yield Checked(data, case, *found)
+            yield CheckedCase(data, case, *found)
 
 
 class Bench:
     def __init__(
-        self, protocol: Protocol, entrants: Sequence[Entrant], cache: Cache, workers: Workers
+        self, protocol: ScoringProtocol, entrants: Sequence[Entrant], cache: Cache, workers: Workers
     ) -> None:
         self.protocol, self.entrants, self.cache = protocol, entrants, cache
         on_gpu = any(entrant.record.get("device") == "cuda" for entrant in entrants)
@@ -60,14 +62,14 @@ class Bench:
         self.keys: dict[tuple[str, str, str], str] = {}
         self._workers, self._name = workers, uuid.uuid4().hex
 
-    def run(self, cases: Sequence[Checked]) -> Iterator[None]:
+    def run(self, cases: Sequence[CheckedCase]) -> Iterator[None]:
         """Yield after each case."""
-        # A function's answer to the first case stands in for whatever it rests on.
+        # A user's function may import code that has changed, so its first result joins the key.
         first = cases[0].case
         behaviours = {
             entrant.label: digest(entrant.for_case(first)(self.protocol.read(first).hazy)[0])
             for entrant in self.entrants
-            if entrant.may_drift
+            if entrant.has_untracked_code
         }
         plans, to_score = tee(self._plan(checked, behaviours) for checked in cases)
         outcomes = self._workers.map(Scorer.scores, (scorer for _, scorer in to_score))
@@ -83,7 +85,7 @@ class Bench:
             yield
 
     def _plan(
-        self, checked: Checked, behaviours: dict[str, str]
+        self, checked: CheckedCase, behaviours: dict[str, str]
     ) -> tuple[dict[str, list[Scores]], Scorer]:
         """Each row's finished scores, which may be none, and a scorer of the rest."""
         data, case = checked.data, checked.case

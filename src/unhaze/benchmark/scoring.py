@@ -10,9 +10,9 @@ import numpy as np
 from unhaze.batch.jobs import EYES
 from unhaze.benchmark.colour import ciede2000
 from unhaze.benchmark.data import Case
-from unhaze.benchmark.entrants import Run
+from unhaze.benchmark.entrants import CaseRunner
 from unhaze.benchmark.metrics import psnr, ssim
-from unhaze.benchmark.protocol import LEAST_VISIBLE_TRANSMISSION, Pictures, Protocol
+from unhaze.benchmark.protocol import LEAST_VISIBLE_TRANSMISSION, CasePictures, ScoringProtocol
 from unhaze.benchmark.stereo import StereoJudge
 from unhaze.core.errors import prefix_errors
 from unhaze.datasets.files import read_disparity_px
@@ -26,11 +26,11 @@ _warm: set[tuple[str, str]] = set()
 
 @dataclass(frozen=True)
 class Scorer:
-    protocol: Protocol
+    protocol: ScoringProtocol
     folder: Path
     case: Case
     report: str
-    runs: dict[str, Run | None]  # by label; None stands for the clear pair
+    runs: dict[str, CaseRunner | None]  # by label; None stands for the clear pair
 
     def scores(self) -> dict[str, list[Scores]]:
         case = _OpenCase(self.protocol, self.folder, self.case)
@@ -39,7 +39,7 @@ class Scorer:
             for label, run in self.runs.items()
         }
 
-    def _timed(self, case: "_OpenCase", label: str, run: Run) -> list[Scores]:
+    def _timed(self, case: "_OpenCase", label: str, run: CaseRunner) -> list[Scores]:
         images, seconds = run(case.pictures.hazy)
         timing = {}
         if seconds is not None and (self.report, label) not in _warm:
@@ -55,7 +55,7 @@ class Scorer:
 class _OpenCase:
     """Reads each of a case's files when a score first needs it, and keeps it for the others."""
 
-    protocol: Protocol
+    protocol: ScoringProtocol
     folder: Path
     case: Case
 
@@ -80,7 +80,7 @@ class _OpenCase:
         return scores
 
     @cached_property
-    def pictures(self) -> Pictures:
+    def pictures(self) -> CasePictures:
         return self.protocol.read(self.case)
 
     @cached_property

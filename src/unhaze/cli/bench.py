@@ -54,13 +54,13 @@ def bench(
     from unhaze.benchmark.cache import open_cache
     from unhaze.benchmark.data import find_sets
     from unhaze.benchmark.entrants import enter
-    from unhaze.benchmark.protocol import Protocol
+    from unhaze.benchmark.protocol import ScoringProtocol
     from unhaze.benchmark.report import PAGE, check_folder, write_report
     from unhaze.benchmark.results import gather
     from unhaze.benchmark.runner import Bench, check_cases
 
     announce_compiling()
-    protocol = Protocol(ssim, look, truth_frame)
+    protocol = ScoringProtocol(ssim, look, truth_frame)
     check_folder(output)
     sets = find_sets([as_seen_by(cluster, folder) for folder in data], split, say)
     entrants = enter(method or ["auto"], sets, look, device)

@@ -59,11 +59,11 @@ def stereo(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
-    from unhaze.datasets.stereo import Settings, StereoBuilder
+    from unhaze.datasets.stereo import StereoBuilder, StereoSettings
 
     root, output = as_seen_by(cluster, root), as_seen_by(cluster, output)
     builder = StereoBuilder(
-        root, output, Settings(preset, betas, seed, linear, sky, rig, map_scale)
+        root, output, StereoSettings(preset, betas, seed, linear, sky, rig, map_scale)
     )
     for line in builder.summary():
         say(line)
@@ -114,11 +114,11 @@ def movies(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
-    from unhaze.datasets.films.builder import FilmBuilder, Settings
+    from unhaze.datasets.films.builder import FilmBuilder, FilmSettings
     from unhaze.io.packing import Packing
 
-    settings, layout = Settings(seed, law, keep_indoor), layout and Packing(layout).layout
-    if manifest and (settings, layout, right_first) != (Settings(), None, None):
+    settings, layout = FilmSettings(seed, law, keep_indoor), layout and Packing(layout).layout
+    if manifest and (settings, layout, right_first) != (FilmSettings(), None, None):
         raise InputError("--manifest brings its own seed, layouts and haze; give no others")
     films, output = [as_seen_by(cluster, film) for film in films], as_seen_by(cluster, output)
     with open_workers(jobs, cluster, output) as workers:

@@ -23,7 +23,7 @@ from unhaze.io.images import Picture, read_picture
 
 
 @dataclass(frozen=True)
-class Settings:
+class StereoSettings:
     preset: str
     betas: tuple[float, ...]
     seed: int = 0
@@ -38,7 +38,7 @@ class Settings:
 
 
 class StereoBuilder:
-    def __init__(self, root: Path, output: Path, settings: Settings) -> None:
+    def __init__(self, root: Path, output: Path, settings: StereoSettings) -> None:
         if not root.is_dir():
             raise InputError(f"{root}: no such folder")
         self.frames = find_frames(root, sets_and_other_files(root)[1])
@@ -68,7 +68,7 @@ class StereoBuilder:
     def run(self, workers: Workers) -> Iterator[Outcome]:
         """One outcome a frame, in order. A full disk stops the build; a bad frame does not."""
         jobs = (
-            _Job(
+            _FrameTask(
                 self.root,
                 self.settings,
                 frame,
@@ -77,7 +77,7 @@ class StereoBuilder:
             )
             for frame in self.frames
         )
-        for outcome, samples in workers.map(_Job.run, jobs):
+        for outcome, samples in workers.map(_FrameTask.run, jobs):
             self._samples += samples
             yield outcome
 
@@ -90,9 +90,9 @@ class StereoBuilder:
 
 
 @dataclass(frozen=True)
-class _Job:
+class _FrameTask:
     root: Path
-    settings: Settings
+    settings: StereoSettings
     frame: Frame
     slot: Slot
     has_namesake: bool

@@ -12,7 +12,7 @@ from unhaze.core.rig import Rig
 from unhaze.fog.metric import metric_scene
 from unhaze.fog.options import Relative
 from unhaze.fog.relative import relative_scene
-from unhaze.fog.scene import Scene
+from unhaze.fog.scene import ClearScene
 from unhaze.geometry.camera import Camera
 from unhaze.geometry.consistency import fitting_factor
 from unhaze.geometry.flow import reduced_flow
@@ -24,7 +24,7 @@ from unhaze.geometry.scene_depth import (
 )
 
 MOST_PIXELS, MOST_SIDE = 100_000_000, 32_000
-# A depth map becomes the disparity of an imagined rig with this median.
+# A depth map becomes the disparity of a made-up rig with this median.
 _NOMINAL_MEDIAN_PX = 30.0
 
 
@@ -43,7 +43,9 @@ class Depth:
             raise InputError("give a disparity or a depth, not both")
 
 
-def make_scene(images: Sequence[np.ndarray], depth: Depth, law: Relative | None = None) -> Scene:
+def make_scene(
+    images: Sequence[np.ndarray], depth: Depth, law: Relative | None = None
+) -> ClearScene:
     """`images` are checked, and of one size. The scene is metric unless `law` is given."""
     height, width = images[0].shape[:2]
     if height * width > MOST_PIXELS or max(height, width) > MOST_SIDE:
@@ -90,17 +92,17 @@ def _are_raw(views: list[np.ndarray], rig: Rig) -> bool:
 def _as_disparity(
     depth: Depth, rig: Rig | None, *, is_pair: bool
 ) -> tuple[np.ndarray | None, Rig | None]:
-    """The map, and the rig, real or imagined, that turns it into distance."""
+    """The map, and the rig, real or made up, that turns it into distance."""
     if depth.depth_m is None:
         return depth.disparity_px, rig
     if is_pair and not rig:
         raise InputError("the depth of a pair needs a calibration, to find the right view's")
     depth_m = np.where(depth.depth_m > 0, depth.depth_m, np.nan)
-    rig = rig if rig and is_pair else _imagined_rig(depth_m, rig)
+    rig = rig if rig and is_pair else _nominal_rig(depth_m, rig)
     return np.float32(rig.focal_px * rig.baseline_m) / depth_m - rig.offset_px, rig
 
 
-def _imagined_rig(depth_m: np.ndarray, rig: Rig | None) -> Rig:
+def _nominal_rig(depth_m: np.ndarray, rig: Rig | None) -> Rig:
     """With no focal length, rays are taken as parallel, so that depth is distance."""
     finite = depth_m[np.isfinite(depth_m)]
     product = _NOMINAL_MEDIAN_PX * (float(np.median(finite)) if finite.size else 1.0)

@@ -7,7 +7,7 @@ import numpy as np
 from unhaze.core.guided import GuidedFilter
 from unhaze.core.rig import Rig
 from unhaze.fog.render import ray_distance_m
-from unhaze.fog.scene import Scene, median_distance
+from unhaze.fog.scene import ClearScene, median_distance
 from unhaze.geometry.scene_depth import SceneDepth
 
 # Foggy Cityscapes' filter: a radius of 20 at a width of 2048.
@@ -21,7 +21,7 @@ def metric_scene(
     guides: Sequence[np.ndarray],
     scene_depth: SceneDepth,
     rig: Rig | None,
-) -> Scene:
+) -> ClearScene:
     """With no `guides`, the transmission is not filtered."""
     height, width = images[0].shape[:2]
     camera = rig or Rig(max(height, width), 1.0).fitted_to(width, height)
@@ -31,7 +31,7 @@ def metric_scene(
         distances_m = [distance * scale for distance in distances_m]
     radius_px = GUIDED_RADIUS_SHARE * max(height, width)
     filters = [GuidedFilter(guide, radius_px, GUIDED_EPSILON) for guide in guides]
-    return Scene(images, distances_m, scene_depth, filters, is_metric=rig is not None)
+    return ClearScene(images, distances_m, scene_depth, filters, is_metric=rig is not None)
 
 
 def _distance_m(scene_depth: SceneDepth, eye: int, rig: Rig) -> np.ndarray:

@@ -8,20 +8,24 @@ import numpy as np
 from unhaze.core.images import colour_channels, storage_levels, with_channel_axis
 from unhaze.fog.options import Relative
 from unhaze.fog.render import relative_depth
-from unhaze.fog.scene import Scene
+from unhaze.fog.scene import ClearScene
 from unhaze.geometry.scene_depth import SceneDepth, disparity_span
 
 _BLUR_STEPS = 3
 
 
-def relative_scene(images: Sequence[np.ndarray], scene_depth: SceneDepth, law: Relative) -> Scene:
+def relative_scene(
+    images: Sequence[np.ndarray], scene_depth: SceneDepth, law: Relative
+) -> ClearScene:
     far, near = disparity_span(scene_depth.nearness[0], scene_depth.nearness[0] > 0)
     depths = [
         relative_depth((nearness - far) / (near - far), far_over_near=law.far_over_near)
         for nearness in scene_depth.nearness
     ]
     blurred = [blur_by_depth(*eye, law.blur_px) for eye in zip(images, depths, strict=True)]
-    return Scene(blurred, depths, scene_depth, airlight=max_rgb(images[0], law.airlight_percentile))
+    return ClearScene(
+        blurred, depths, scene_depth, airlight=max_rgb(images[0], law.airlight_percentile)
+    )
 
 
 def max_rgb(image: np.ndarray, percentile: float) -> tuple[float, ...]:

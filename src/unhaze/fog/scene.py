@@ -19,7 +19,7 @@ RENDERER_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Scene:
+class ClearScene:
     images: Sequence[np.ndarray]
     distances: Sequence[np.ndarray]  # in the unit that beta is per
     scene_depth: SceneDepth
@@ -36,7 +36,7 @@ class Scene:
             amount = DEFAULT_AMOUNT if weather.amount is None else weather.amount
             beta = -math.log1p(-amount) / median_distance(self.distances[0], self.scene_depth)
         elif beta and self.is_metric:
-            notices += self._remarks_on(beta)
+            notices += self._density_notices(beta)
         airlight = np.array(weather.airlight_rgb or self.airlight, np.float32)
         results = []
         for eye, image in enumerate(self.images):
@@ -50,7 +50,7 @@ class Scene:
             results.append(Fogged(foggy, transmission, filled, airlight.copy(), shown, notices))
         return results
 
-    def _remarks_on(self, beta: float) -> tuple[str, ...]:
+    def _density_notices(self, beta: float) -> tuple[str, ...]:
         """A depth in the wrong unit, or a road's density indoors, shows as all fog or none."""
         median_m = median_distance(self.distances[0], self.scene_depth)
         if beta * median_m <= 5 and beta * np.percentile(_sample(self.distances[0]), 90) >= 0.1:

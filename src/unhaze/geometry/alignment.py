@@ -25,7 +25,7 @@ def looks_swapped(small: np.ndarray) -> bool:
     left, right = np.fft.rfft(np.diff(small[:, 1], axis=2), width)
     bands = np.fft.irfft(_phase(left, right).reshape(8, height // 8, -1).sum(1), width)
     disparity_px = _signed(bands.argmax(1), width)
-    # Bands of sky have no peak, and so no say.
+    # Bands with no clear peak, such as sky, are left out.
     found = disparity_px[bands.max(1) > 5 * bands.std(1)]
     if len(found) < 3:
         return False

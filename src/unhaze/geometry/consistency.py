@@ -27,10 +27,10 @@ def photo_consistent(left: np.ndarray, right: np.ndarray, disparity_px: np.ndarr
     return inside & (np.einsum("yxc,yxc->yx", gap, gap) <= MOST_COLOUR_DISTANCE**2)
 
 
-def rightly_unseen(
+def hidden_from_the_right(
     left: np.ndarray, right: np.ndarray, disparity_px: np.ndarray, rival_px: np.ndarray
 ) -> np.ndarray:
-    """Where a map fails the colour test only because it is hidden, and its rival does no better."""
+    """Where the right view cannot see a pixel, and the rival disparity fails the colour test."""
     in_front_px, inside = at_matches(reproject(disparity_px), disparity_px)
     rival_fails = matching_columns(rival_px)[1] & ~photo_consistent(left, right, rival_px)
     return inside & (in_front_px > disparity_px + 1) & rival_fails

@@ -42,7 +42,7 @@ class LayoutDetector:
     def packing(
         self, layout: str | None, tag: StereoTag | None, right_first: bool | None = None
     ) -> tuple[Packing | None, str]:
-        """What was asked for beats the tag, which beats the content. Also, how it was told."""
+        """What was asked for beats the tag, which beats the content. With it, a notice of why."""
         if layout:
             packing, told = Packing(layout), "as asked"
         elif tag or any(map(self._flows, _DIRECTIONS)):

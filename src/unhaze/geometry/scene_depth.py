@@ -9,7 +9,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.rig import Rig
 from unhaze.geometry.completion import segment_width_px, surfaces
-from unhaze.geometry.consistency import faint_detail_agrees, photo_consistent, rightly_unseen
+from unhaze.geometry.consistency import faint_detail_agrees, hidden_from_the_right, photo_consistent
 from unhaze.geometry.fgi import enlarge_guided
 from unhaze.geometry.flow import Flow
 from unhaze.geometry.matching import (
@@ -68,7 +68,7 @@ def depth_from_map(
     given = np.where(known, np.maximum(disparity_px - np.float32(horizon_px), 0), np.nan)
     if check:
         consistent = known & photo_consistent(views[0], views[1], disparity_px)
-        # Cameras that differ this much say nothing about the map.
+        # If most colours disagree, the cameras differ too much for the test to be used.
         known = consistent if consistent.sum() > known.sum() / 4 else known
     nearness = np.where(known, given, np.nan)
 
@@ -85,7 +85,7 @@ def depth_from_map(
             matched = _enlarged(pair, resized(sky, pair.skies[0].shape), horizon_px, known.shape)
             level = np.where(is_borrowed & (level > 0), matched, level)
         if check:
-            known |= ~sky & rightly_unseen(
+            known |= ~sky & hidden_from_the_right(
                 views[0], views[1], given + horizon_px, level + horizon_px
             )
         if check and rig:

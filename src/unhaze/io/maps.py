@@ -24,7 +24,7 @@ def read_disparity(
     stored = _read(path, picture)
     check_same_size(stored, picture.pixels, f"{path} and {picture.path}")
     if stored.dtype.kind == "f":
-        known = np.isfinite(stored) & ((stored != 0) | _hangs_from_the_top(stored == 0))
+        known = np.isfinite(stored) & ((stored != 0) | _touches_top_but_not_bottom(stored == 0))
         return _scaled(stored, known, scale or 1)
     if scale is None and stored.dtype != np.uint16:
         raise InputError(
@@ -105,7 +105,7 @@ def _turned_with(picture: Picture, stored: np.ndarray, path: Path) -> np.ndarray
     return stored.T[::rows, ::columns]
 
 
-def _hangs_from_the_top(zeros: np.ndarray) -> np.ndarray:
+def _touches_top_but_not_bottom(zeros: np.ndarray) -> np.ndarray:
     """Renderers write 0 for the sky, and matchers and lidar for holes, which reach the ground."""
     _, labels = cv2.connectedComponents(np.ascontiguousarray(zeros, np.uint8), connectivity=4)
     return np.isin(labels, np.setdiff1d(labels[0], labels[-1]))

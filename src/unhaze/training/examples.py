@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from unhaze.benchmark.data import FOR_TRAINING, Case, find_sets
-from unhaze.benchmark.protocol import Protocol
+from unhaze.benchmark.protocol import ScoringProtocol
 from unhaze.core.parallel import available_cores, in_order
 from unhaze.io.records import read_records, write_records
 from unhaze.methods.weights import build_network
@@ -67,7 +67,7 @@ class ExampleTask:
         def crop(draws: list[float]) -> Tensor:
             choice, down, across, mirror = draws
             example = examples[int(choice * len(examples))]
-            read = Protocol().read(
+            read = ScoringProtocol().read(
                 Case("", "", None, (Path(example.hazy),), (Path(example.clear),))
             )
             (height, width, _), side = read.hazy[0].shape, self._side_px

@@ -8,7 +8,7 @@ from street import write
 
 from unhaze import InputError
 from unhaze.datasets.films.rendering import inside_bars
-from unhaze.datasets.films.sources import Source
+from unhaze.datasets.films.sources import PairSource
 from unhaze.datasets.manifest import read_set
 from unhaze.io.packing import LAYOUTS, Packing
 from unhaze.io.video import open_video
@@ -18,7 +18,7 @@ MOVIES = "dataset", "movies", "--keep-indoor", "-o", "out"
 
 
 def packing_of(path, layout=None, right_first=None):
-    return Source((Path(path),), "", "").find_packing(layout, right_first)[0]
+    return PairSource((Path(path),), "", "").find_packing(layout, right_first)[0]
 
 
 @pytest.mark.parametrize("tag", [True, None])

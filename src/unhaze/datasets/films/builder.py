@@ -14,7 +14,7 @@ from unhaze.datasets.films.candidates import read_decisions, write_candidates
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Order
 from unhaze.datasets.films.selection import Selector, without_repeats
-from unhaze.datasets.films.sources import Source, find_sources
+from unhaze.datasets.films.sources import PairSource, find_sources
 from unhaze.datasets.films.split import held_out_shots
 from unhaze.datasets.manifest import Sample, file_hash, read_samples
 from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
@@ -23,15 +23,15 @@ from unhaze.io.records import MALFORMED
 
 
 @dataclass(frozen=True)
-class Settings:
+class FilmSettings:
     seed: int = 0
     law: Relative = field(default_factory=Relative)
     keep_indoor: bool = False
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Source
+class RenderTask:
+    source: PairSource
     order: Order
     split: str
 
@@ -49,7 +49,7 @@ class FilmBuilder:
         self._workers, self._progress, self._report = workers, progress, report
 
     def choose(
-        self, paths: Sequence[Path], settings: Settings, *, layout: str | None,
+        self, paths: Sequence[Path], settings: FilmSettings, *, layout: str | None,
         right_first: bool | None, model: Path | None,
     ) -> list[Sample]:  # fmt: skip
         """Cut and screen the films, and render what screening or the reviewer keeps."""
@@ -83,7 +83,7 @@ class FilmBuilder:
             scene, shot = pick.candidate.id, pick.candidate.shot
             betas = [draw(LSFD_BETAS, settings.seed, scene, n) for n in range(LSFD_DENSITIES)]
             order = Order(scene, shot, pick.place, settings.law, betas, settings.seed)
-            jobs.append(Job(pick.source, order, "test" if shot in held_out else "train"))
+            jobs.append(RenderTask(pick.source, order, "test" if shot in held_out else "train"))
         return self._render(build, jobs, [candidate.id for candidate in dropped])
 
     def rebuild(self, paths: Sequence[Path], manifest: Path) -> list[Sample]:
@@ -101,7 +101,7 @@ class FilmBuilder:
             if (key := order.scene.split("/")[0]) not in sources:
                 names = " and ".join(file.path for file in first.sources.values())
                 raise InputError(f"{manifest}: needs {names}, and no film given has that content")
-            jobs.append(Job(sources[key], order, first.split))
+            jobs.append(RenderTask(sources[key], order, first.split))
 
         described = {"builder": "movies", "renderer": RENDERER_VERSION}
         build = Build(self.output, described | {"manifest": file_hash(manifest)})
@@ -112,17 +112,19 @@ class FilmBuilder:
             )
         return samples
 
-    def _sources(self, paths: Sequence[Path]) -> list[Source]:
+    def _sources(self, paths: Sequence[Path]) -> list[PairSource]:
         """A film that is given twice, under any name, counts once."""
-        sources: dict[str, Source] = {}
+        sources: dict[str, PairSource] = {}
         found = list(find_sources(paths, self._fail))
         for key, source in self._each(lambda source: (source.key, source), found, "Reading"):
             sources.setdefault(key, source)
         return list(sources.values())
 
-    def _render(self, build: Build, jobs: Sequence[Job], dropped: Sequence[str]) -> list[Sample]:
+    def _render(
+        self, build: Build, jobs: Sequence[RenderTask], dropped: Sequence[str]
+    ) -> list[Sample]:
         slotted = [(job, build.slot(job.order.scene)) for job in jobs]
-        rendered = self._each(lambda pair: Job.render(*pair), slotted, "Rendering")
+        rendered = self._each(lambda pair: RenderTask.render(*pair), slotted, "Rendering")
         samples = [sample for done in rendered for sample in done]
         # A loader that lists the folders must not find what the reviewer has since rejected.
         for sample in (sample for scene in dropped for sample in build.earlier.get(scene, [])):

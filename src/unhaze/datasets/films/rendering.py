@@ -11,7 +11,7 @@ from unhaze.core.bars import bar_depths
 from unhaze.core.errors import InputError
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.films.candidates import check_id
-from unhaze.datasets.films.sources import Source
+from unhaze.datasets.films.sources import PairSource
 from unhaze.datasets.manifest import Sample
 from unhaze.fog.options import Relative, Weather
 from unhaze.fog.relative import relative_scene
@@ -55,7 +55,7 @@ class Order:
         betas = [float(sample.parameters["beta"]) for sample in samples]
         return cls(first.scene, stored["shot"], place, law, betas, first.seed)
 
-    def render(self, source: Source, folder: Path) -> list[Sample]:
+    def render(self, source: PairSource, folder: Path) -> list[Sample]:
         """The split is left for the caller to fill in."""
         eyes = self.place.crop(source.eyes(self.place.packing, self.place.pts))
         scene = relative_scene(eyes, depth_from_flow(eyes, flow_of(eyes, source)), self.law)
@@ -79,7 +79,7 @@ class Order:
         return samples
 
 
-def flow_of(eyes: Sequence[np.ndarray], source: Source) -> Flow:
+def flow_of(eyes: Sequence[np.ndarray], source: PairSource) -> Flow:
     flow = reduced_flow(eyes) if eyes[0].size else None
     if flow is None:
         raise InputError(f"{source.paths[0]}: is too small or too narrow to match")

@@ -13,7 +13,7 @@ from unhaze.datasets.films.candidates import PREVIEWS, VERSION, Candidate, previ
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Place, flow_of, inside_bars
 from unhaze.datasets.films.shots import Scan, Shot
-from unhaze.datasets.films.sources import Source
+from unhaze.datasets.films.sources import PairSource
 from unhaze.datasets.screening import faults_of
 from unhaze.fog.options import LSFD_BETAS, Relative, Weather
 from unhaze.fog.relative import relative_scene
@@ -29,7 +29,7 @@ _SIGNATURE_SIDE, _SAME_VIEW = 16, 0.9
 
 @dataclass(frozen=True)
 class Pick:
-    source: Source
+    source: PairSource
     place: Place
     candidate: Candidate
     signature: Sequence[float] = ()
@@ -41,7 +41,7 @@ class Selector:
         self._is_outdoor = classifier.is_outdoor if classifier else lambda image: True
 
     def picks(
-        self, source: Source, layout: str | None, right_first: bool | None, progress: Progress,
+        self, source: PairSource, layout: str | None, right_first: bool | None, progress: Progress,
         report: Callable[[str], None],
     ) -> list[Pick]:  # fmt: skip
         """The frames to judge. Their bars are not found yet."""
@@ -50,11 +50,11 @@ class Selector:
             packing, told = source.find_packing(layout, right_first)
             return {"packing": packing and asdict(packing), "told": told}
 
-        probed = self._remembered(f"{source.key}/packing-{layout}-{right_first}", probe)
+        probed = self._cached(f"{source.key}/packing-{layout}-{right_first}", probe)
         packing = probed["packing"] and Packing(**probed["packing"])
         if packing:
             report(f"{source.paths[0]}: {probed['told']}")
-        cut = self._remembered(f"{source.key}/shots", lambda: _cut(source, progress))
+        cut = self._cached(f"{source.key}/shots", lambda: _cut(source, progress))
         return [
             Pick(
                 source,
@@ -77,13 +77,13 @@ class Selector:
             paths = (preview_path(self._folder, pick.candidate.id, kind) for kind in PREVIEWS)
             return found["packing"] == str(pick.place.packing) and all(map(Path.exists, paths))
 
-        found = self._remembered(pick.candidate.id, lambda: self._look_at(pick), is_current)
+        found = self._cached(pick.candidate.id, lambda: self._screen(pick), is_current)
         candidate = replace(pick.candidate, reasons=found["reasons"])
         return Pick(
             pick.source, replace(pick.place, box=found["box"]), candidate, found["signature"]
         )
 
-    def _look_at(self, pick: Pick) -> dict[str, Any]:
+    def _screen(self, pick: Pick) -> dict[str, Any]:
         eyes = pick.source.eyes(pick.place.packing, pick.place.pts)
         place = replace(pick.place, box=inside_bars(eyes))
         flow = flow_of(place.crop(eyes), pick.source)
@@ -104,7 +104,7 @@ class Selector:
             "signature": found,
         }
 
-    def _remembered(
+    def _cached(
         self,
         name: str,
         work: Callable[[], dict[str, Any]],
@@ -119,7 +119,7 @@ class Selector:
         return read_records(path, VERSION, "record", dict)[0]
 
 
-def _cut(source: Source, progress: Progress) -> dict[str, Any]:
+def _cut(source: PairSource, progress: Progress) -> dict[str, Any]:
     if not source.is_video:
         return {"seconds_a_tick": 0, "shots": [asdict(Shot(0, 1, [(0, 0)]))]}
     scan = Scan()

@@ -20,7 +20,7 @@ from unhaze.io.video import ANAGLYPH_ADVICE, CONVERT_ADVICE, open_video
 
 
 @dataclass(frozen=True)
-class Source:
+class PairSource:
     paths: tuple[Path, ...]
     name: str
     film: str  # photographs of one folder count as one film
@@ -63,7 +63,7 @@ class Source:
     def find_packing(
         self, layout: str | None, right_first: bool | None
     ) -> tuple[Packing | None, str]:
-        """Also, how it was told."""
+        """The packing, and a notice of how it was found."""
         path = self.paths[0]
         if self.is_video:
             with open_video(path) as video:
@@ -86,10 +86,10 @@ class Source:
         return [to_rgb8(picture.pixels) for picture in read_views(self.paths)]
 
 
-def find_sources(paths: Sequence[Path], report: Callable[[str], None]) -> Iterator[Source]:
+def find_sources(paths: Sequence[Path], report: Callable[[str], None]) -> Iterator[PairSource]:
     for path in paths:
         if not path.is_dir():
-            yield Source((path,), path.name, str(path))
+            yield PairSource((path,), path.name, str(path))
             continue
         names = sets_and_other_files(path)[1]
         stills = [name for name in names if is_picture_name(name) and not map_kind(name)]
@@ -99,7 +99,7 @@ def find_sources(paths: Sequence[Path], report: Callable[[str], None]) -> Iterat
         partners = dict(find_pairs(stills))
         rights = set(partners.values())
         for name in videos:
-            yield Source((path / name,), name.as_posix(), str(path / name))
+            yield PairSource((path / name,), name.as_posix(), str(path / name))
         for name in (name for name in stills if name not in rights):
             views = (name, partners[name]) if name in partners else (name,)
-            yield Source(tuple(path / view for view in views), name.as_posix(), str(path))
+            yield PairSource(tuple(path / view for view in views), name.as_posix(), str(path))
