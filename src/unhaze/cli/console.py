@@ -41,6 +41,6 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
 
 
 def require_train_extra() -> None:
-    for module in ("torch", "safetensors", "onnxscript", "matplotlib"):
+    for module in ("torch", "huggingface_hub", "onnxscript", "matplotlib"):
         if importlib.util.find_spec(module) is None:
             raise missing_extra("this command", module, "train")

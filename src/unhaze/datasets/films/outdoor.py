@@ -13,7 +13,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from unhaze.core.errors import InputError, UnhazeError
+from unhaze.core.errors import InputError, UnhazeError, missing_extra
 from unhaze.core.shipped import shipped_file
 
 REPOSITORY, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -98,10 +98,12 @@ def _this_process_classifier(folder: Path | None) -> OutdoorClassifier:
 
 
 def _download() -> Path:
-    from huggingface_hub import hf_hub_download
-
     try:
+        from huggingface_hub import hf_hub_download
+
         return Path(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
+    except ModuleNotFoundError as error:
+        raise missing_extra("downloading the outdoor model", error.name, "films") from error
     except Exception as error:  # Its HTTP client's errors share no narrower base.
         raise UnhazeError(
             f"cannot download {REPOSITORY} from huggingface.co; give a copy as --outdoor-model,"
