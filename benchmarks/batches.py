@@ -42,11 +42,12 @@ def time_bench(folder: Path, count: int, size=(550, 413)) -> None:
 def time_cluster(folder: Path, count: int = 100, size=(881, 400)) -> None:
     for eye, view in zip("LR", views_of(size), strict=True):
         fill(folder / eye, view, count)
-    remove = ["remove", "L", "--right", "R", "-o", "out"]
-    report(f"{count} pairs, threads", size, run_command(remove, folder))
+    remove = ["remove", "L", "--right", "R", "-o"]
+    report(f"{count} pairs, threads", size, run_command([*remove, "out"], folder))
     with LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         runs = [
-            run_command([*remove, "--cluster", cluster.scheduler_address], folder) for _ in "12"
+            run_command([*remove, out, "--cluster", cluster.scheduler_address], folder)
+            for out in ("first", "second")
         ]
     report(f"{count} pairs, two workers", size, runs[-1])
 

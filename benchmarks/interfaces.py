@@ -81,8 +81,10 @@ def time_command(
             )[1]
             for number in range(count):
                 Path(folder, eye, f"{number}{suffix}").write_bytes(encoded)
-        arguments = ["remove", "L", "-o", "out"] + ["--right", "R"] * (eyes - 1)
-        report(label, size, [run_command(arguments, folder) for _ in range(runs)][-1])
+        arguments = ["remove", "L"] + ["--right", "R"] * (eyes - 1)
+        # Each run has its own output, as finished results would be skipped.
+        times = [run_command([*arguments, "-o", f"out{run}"], folder) for run in range(runs)]
+        report(label, size, times[-1])
 
 
 def run_command(arguments: list[str], folder: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from unhaze.io.claims import LOG_FOLDER
 from unhaze.methods.table import METHODS, resolve
 
 
@@ -32,7 +33,9 @@ def displayed(path):
 
 
 def files_in(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+    """All but the logs of results."""
+    files = (p for p in Path(folder).rglob("*") if p.is_file() and p.parent.name != LOG_FOLDER)
+    return sorted(p.relative_to(folder).as_posix() for p in files)
 
 
 def contents(folder):

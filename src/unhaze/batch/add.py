@@ -58,18 +58,21 @@ def fog_files(
     paths = _map_paths(jobs, depth.path)
     weather_of = dict(zip(jobs, weathers, strict=True))
 
-    def fog(job: Job) -> list[str]:
+    def settings_of(job: Job) -> tuple[DepthFile, Rig | None, Weather]:
         if depth.path and job not in paths:
             raise InputError(f"{job[0].source}: has no map of the same name in {depth.path}")
+        return replace(depth, path=paths.get(job)), rig, weather_of[job]
+
+    def fog(job: Job) -> list[str]:
+        depth_file, _, weather = settings_of(job)
         pictures = [read_picture(view.source) for view in job]
-        scene = replace(depth, path=paths.get(job)).scene(pictures, rig, weather_of[job].relative)
-        results = scene.fog(weather_of[job])
+        results = depth_file.scene(pictures, rig, weather.relative).fog(weather)
         images = [result.image for result in results]
         maps = [{"transmission": result.transmission} for result in results]
         notices = write_job(job, pictures, images, maps)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]
 
-    return run_jobs(jobs, fog, Workers())
+    return run_jobs(jobs, fog, settings_of, Workers())
 
 
 def _map_paths(jobs: Sequence[Job], path: Path | None) -> dict[Job, Path]:

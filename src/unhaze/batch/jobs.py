@@ -1,12 +1,15 @@
 """Planning a batch: which files go together, and where each result goes."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unhaze.core.errors import InputError, OutputError
+from unhaze.core.errors import InputError, OutputError, UnhazeError
 from unhaze.core.result import MAPS
+from unhaze.io.claims import Claim, Origin, has_log, identity, origin_of
+from unhaze.io.fingerprint import fingerprint, program_fingerprint
 from unhaze.io.folders import list_files, pair_by_name
 from unhaze.io.formats import is_picture_name, is_video_name
 
@@ -20,6 +23,8 @@ class View:
     target: Path
     saved_maps: tuple[str, ...]
     visibility_target: Path | None
+    overwrite: bool
+    is_trial: bool
 
     def map_target(self, name: str) -> Path:
         return self.target.with_name(f"{self.target.stem}_{name}.png")
@@ -32,6 +37,18 @@ class View:
 
 # One view, or a left and a right.
 Job = tuple[View, ...]
+
+
+def claim_of(job: Job, settings: object = None) -> Claim:
+    """`settings` is all else that the results depend on. With none, they never count as done."""
+    sources = [fingerprint(view.source) for view in job]
+    made_with = "" if settings is None else fingerprint(settings, sources, program_fingerprint())
+    origins = {
+        target: Origin(source, made_with, view.is_trial)
+        for view, source in zip(job, sources, strict=True)
+        for target in view.targets
+    }
+    return Claim(origins, job[0].overwrite)
 
 
 @dataclass(frozen=True)
@@ -56,18 +73,20 @@ def plan_jobs(
     with_videos: bool = False,
     save: Sequence[str] = (),
     also_read: Sequence[Path] = (),
+    overwrite: bool = False,
+    is_trial: bool = False,
 ) -> Plan:
-    """Lay out the results of files and folders, so that none lands on an input or on another.
+    """Lay out the results of files and folders, so that none lands on a file that must stay.
 
     With no `output`, a result goes beside its file or folder, with `mark` added to that name.
-    `save` names maps, or "visibility".
+    `save` names maps, or "visibility". A trial takes only a part of each video.
     """
     problems: list[str] = []
+    kept = list(also_read)
     sides = [
-        _find(path, output, with_videos, problems)
+        _find(path, output, with_videos, problems, kept)
         for path in [*inputs, *([right] if right else [])]
     ]
-    found_paths = [found.path for side in sides for found in side]
     if right is None:
         groups: list[tuple[_Found, ...]] = [(found,) for side in sides for found in side]
     elif len(inputs) != 1:
@@ -88,11 +107,14 @@ def plan_jobs(
         table_path = target.with_name(f"{target.stem}_visibility.csv")
         has_table = "visibility" in save and eye != "right"
         maps = tuple(name for name in MAPS if name in save)
-        return View(found.path, found.name, target, maps, table_path if has_table else None)
+        table, is_part = table_path if has_table else None, is_trial and is_video_name(found.path)
+        return View(found.path, found.name, target, maps, table, overwrite, is_part)
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
-    jobs = _without_clashes(list(dict.fromkeys(jobs)), [*found_paths, *also_read], problems)
-    return Plan(jobs, problems)
+    results = _earlier_results(jobs)
+    jobs = [job for job in dict.fromkeys(jobs) if identity(job[0].source) not in results]
+    sources = {identity(found.path) for side in sides for found in side} - results
+    return Plan(_without_clashes(jobs, sources | set(map(identity, kept)), problems), problems)
 
 
 def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
@@ -106,7 +128,10 @@ def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
     )
 
 
-def _find(path: Path, output: Path | None, with_videos: bool, problems: list[str]) -> list[_Found]:
+def _find(
+    path: Path, output: Path | None, with_videos: bool, problems: list[str], kept: list[Path]
+) -> list[_Found]:
+    """Adds to `kept` the originals that are not to be read, and must still not be replaced."""
     if not path.exists():
         problems.append(f"{path}: no such file or folder")
         return []
@@ -116,9 +141,11 @@ def _find(path: Path, output: Path | None, with_videos: bool, problems: list[str
     names = [
         n for n in list_files(path) if is_picture_name(n) or (with_videos and is_video_name(n))
     ]
-    # Results of an earlier run, in an output folder inside this one, are not inputs.
+    # An output folder inside this one is not read, as it holds the results of earlier runs.
     if output and folder in (inside := output.resolve()).parents:
-        names = [name for name in names if not (folder / name).is_relative_to(inside)]
+        unread = {name for name in names if (folder / name).is_relative_to(inside)}
+        kept += [path / name for name in unread if not has_log(path / name)]
+        names = [name for name in names if name not in unread]
     if not names:
         problems.append(f"{path}: holds no pictures")
     return [_Found(path / name, name, folder) for name in names]
@@ -145,28 +172,40 @@ def _pair(
     return [(sides[0][left_name], sides[1][right_name]) for left_name, right_name in pairs]
 
 
-def _identity(path: Path) -> object:
-    """Equal for two names of one file, through links and on disks that ignore case."""
-    if path.exists():
-        status = path.stat()
-        return status.st_dev, status.st_ino
-    return str(path.resolve()).casefold()
+def _earlier_results(jobs: list[Job]) -> set[object]:
+    """The inputs that are other inputs' results, as a second `remove *.jpg` names them."""
+    views = [view for job in jobs for view in job]
+    sources = {identity(view.source) for view in views}
+    return {
+        identity(target)
+        for view in views
+        for target in replace(view, saved_maps=tuple(MAPS)).targets
+        if identity(target) in sources
+        and identity(target) != identity(view.source)
+        and (origin := origin_of(target))
+        and origin.source == fingerprint(view.source)
+    }
 
 
-def _without_clashes(jobs: list[Job], inputs: Sequence[Path], problems: list[str]) -> list[Job]:
-    sources = set(map(_identity, inputs))
+def _without_clashes(jobs: list[Job], sources: set[object], problems: list[str]) -> list[Job]:
     writers = defaultdict(set)
     for view in (view for job in jobs for view in job):
         for target in view.targets:
-            writers[_identity(target)].add(view.source)
+            writers[identity(target)].add(view.source)
 
     def clash(job: Job) -> str | None:
         for view in job:
             for target in view.targets:
-                if _identity(target) in sources:
+                if identity(target) in sources:
                     return f"{view.source}: its result would overwrite the input {target}"
-                if others := writers[_identity(target)] - {view.source}:
+                if others := writers[identity(target)] - {view.source}:
                     return f"{view.source}: would share the output {target} with {min(others)}"
+        try:
+            # Sources are hashed here only if something is in the way.
+            if any(os.path.lexists(os.path.realpath(t)) for view in job for t in view.targets):
+                claim_of(job).check()
+        except UnhazeError as error:
+            return str(error)
         return None
 
     clashes = [clash(job) for job in jobs]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from unhaze.batch.jobs import Job
+from unhaze.batch.jobs import Job, claim_of
 from unhaze.batch.workers import Workers
 from unhaze.core.errors import UnhazeError
 from unhaze.io.atomic import remove_leftovers_of
@@ -15,14 +15,16 @@ from unhaze.io.atomic import remove_leftovers_of
 class Outcome:
     notices: list[str] = field(default_factory=list)
     problem: str | None = None
+    was_done: bool = False  # by an earlier run
 
 
 def attempt(
-    work: Callable[[], list[str]], source: Path, survivable: type[Exception] = UnhazeError
+    work: Callable[[], list[str] | None], source: Path, survivable: type[Exception] = UnhazeError
 ) -> Outcome:
-    """`work` returns its notices."""
+    """`work` returns its notices, or None if it found nothing left to do."""
     try:
-        return Outcome(work())
+        notices = work()
+        return Outcome(notices or [], was_done=notices is None)
     except survivable as error:
         return Outcome(problem=str(error))
     except MemoryError:
@@ -30,8 +32,17 @@ def attempt(
 
 
 def run_jobs(
-    jobs: Sequence[Job], work: Callable[[Job], list[str]], workers: Workers
+    jobs: Sequence[Job],
+    work: Callable[[Job], list[str]],
+    settings_of: Callable[[Job], object],
+    workers: Workers,
 ) -> Iterator[Outcome]:
-    """One outcome a job, in order."""
-    yield from workers.map(lambda job: attempt(partial(work, job), job[0].source), jobs)
+    """One outcome a job, in order. Results of the same sources and settings are not made again."""
+
+    def unless_done(job: Job) -> list[str] | None:
+        claim = claim_of(job, settings_of(job))
+        with claim.logging():
+            return None if claim.check() else work(job)
+
+    yield from workers.map(lambda job: attempt(partial(unless_done, job), job[0].source), jobs)
     remove_leftovers_of(target for job in jobs for view in job for target in view.targets)

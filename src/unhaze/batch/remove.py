@@ -13,6 +13,7 @@ from unhaze.core.errors import InputError
 from unhaze.core.parallel import Item, Progress
 from unhaze.dehazer import Dehazer
 from unhaze.io.clip import Clip
+from unhaze.io.fingerprint import fingerprint
 from unhaze.io.formats import is_video_name
 from unhaze.io.images import read_picture
 from unhaze.methods.loading import choose
@@ -30,12 +31,18 @@ def dehaze_files(
     workers: Workers,
 ) -> Iterator[Outcome]:
     """One outcome a job, in order."""
-    options = replace(options, method=choose(options.method).text)
+    choice = choose(options.method)
+    options = replace(options, method=choice.text)
     if workers.cluster:
         progress = _unseen
     else:
         Dehazer(options)
     mask = read_picture(mask_path).pixels if mask_path else None
+    settings = fingerprint(replace(options, method=choice.name), choice, layout, mask_path)
+
+    def settings_of(job: Job) -> object:
+        # A user's function may rest on other files, which can change unseen.
+        return None if choice.function else (settings, is_video_job(job) and clip)
 
     def dehaze_still(job: Job) -> list[str]:
         still = Still([view.source for view in job], layout)
@@ -51,7 +58,8 @@ def dehaze_files(
     for are_videos, group in groupby(jobs, is_video_job):
         # A video fills the cores alone, and only this thread hears Ctrl-C.
         team = Workers(1) if are_videos and not workers.cluster else workers
-        yield from run_jobs(list(group), dehaze_clip if are_videos else dehaze_still, team)
+        work = dehaze_clip if are_videos else dehaze_still
+        yield from run_jobs(list(group), work, settings_of, team)
 
 
 def _unseen(items: Iterable[Item], _label: str, _total: int) -> Iterable[Item]:

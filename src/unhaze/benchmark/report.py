@@ -11,18 +11,18 @@ from unhaze.benchmark.runner import Bench
 from unhaze.benchmark.texts import to_csv, to_latex, to_markdown
 from unhaze.core.errors import OutputError
 from unhaze.io.atomic import atomic_write, remove_leftovers_of
+from unhaze.io.claims import Claim, Origin
 
 RESULTS, PAGE = "results.json", "index.html"
 FILES = RESULTS, "images.csv", "tables.md", "tables.tex", PAGE
 
 
-def check_folder(folder: Path) -> None:
-    """An earlier report is replaced, but not someone else's file of the same name."""
+def claim_report(folder: Path, *, overwrite: bool) -> Claim:
+    """An earlier report on any data is replaced, as its scores stay in the folder's cache."""
     if folder.is_file():
         raise OutputError(f"{folder}: the report must be a folder")
-    taken = [folder / name for name in FILES if (folder / name).exists()]
-    if taken and not (folder / cache.FILE_NAME).exists():
-        raise OutputError(f"{taken[0]}: would be overwritten; choose a new folder")
+    origins = {folder / name: Origin("bench") for name in FILES}
+    return Claim(origins, overwrite, adopted=origins if (folder / cache.FILE_NAME).exists() else ())
 
 
 def write_report(folder: Path, results: dict[str, Any], bench: Bench) -> None:

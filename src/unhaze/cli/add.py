@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Right, report_batch
+from unhaze.cli.batch import Inputs, Overwrite, Right, report_batch
 from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
 from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
@@ -63,6 +63,7 @@ def add(
     save: Annotated[
         Extra | None, Option(help="Also write NAME_transmission.png, in 16 bits.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Put fog into stereo pairs, or photos with a depth map. An input is never overwritten."""
     weather = Weather(beta, visibility, amount, _levels(airlight), linear)
@@ -92,6 +93,7 @@ def add(
         mark="_foggy",
         save=[save.value] if save else [],
         also_read=also_read,
+        overwrite=overwrite,
     )
     weathers = [
         weather.with_preset(preset, blur, seed, job[0].name.as_posix()) for job in plan.jobs

@@ -33,6 +33,10 @@ Look = Annotated[
 Method = Annotated[
     str, Option(help="A name from `unhaze methods`, NAME=WEIGHTS, MODEL.onnx or module:function.")
 ]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace files that are not this input's results. Never an input."),
+]
 Strength = Annotated[float, Option(help="From 0 (no change) to 1.")]
 Layout = Annotated[
     str | None,
@@ -54,13 +58,16 @@ def report_batch(plan: Plan, outcomes: Iterable[Outcome], label: str | None) -> 
     """Results go to standard output. Any problem makes the exit status 1."""
     for line in plan.problems:
         say(line)
-    failed = bool(plan.problems)
+    failed, done = bool(plan.problems), 0
     shown = with_progress(outcomes, label, len(plan.jobs)) if label else outcomes
     for outcome, job in zip(shown, plan.jobs, strict=True):
+        done += outcome.was_done
         if report_outcome(outcome):
             for view in job:
                 print(typer.format_filename(view.target))
         else:
             failed = True
+    if done:
+        say(f"already done with these settings: {done} of {len(plan.jobs)}")
     if failed:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from unhaze.cli.batch import Look
+from unhaze.cli.batch import Look, Overwrite
 from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import say, with_progress
 from unhaze.cli.worker_options import Cluster, Device, as_seen_by
@@ -48,6 +48,7 @@ def bench(
     ] = None,
     cluster: Cluster = None,
     device: Device = "cpu",
+    overwrite: Overwrite = False,
 ) -> None:
     """Score methods against two controls, and write tables and a page."""
     from unhaze.batch.workers import Workers, open_workers
@@ -55,13 +56,14 @@ def bench(
     from unhaze.benchmark.data import find_sets
     from unhaze.benchmark.entrants import enter
     from unhaze.benchmark.protocol import ScoringProtocol
-    from unhaze.benchmark.report import PAGE, check_folder, write_report
+    from unhaze.benchmark.report import PAGE, claim_report, write_report
     from unhaze.benchmark.results import gather
     from unhaze.benchmark.runner import Bench, check_cases
 
     announce_compiling()
     protocol = ScoringProtocol(ssim, look, truth_frame)
-    check_folder(output)
+    claim = claim_report(output, overwrite=overwrite)
+    claim.check()
     sets = find_sets([as_seen_by(cluster, folder) for folder in data], split, say)
     entrants = enter(method or ["auto"], sets, look, device)
     truths = [case.clear[0] for each in sets for case in each.cases]
@@ -79,7 +81,8 @@ def bench(
         if run.reused:
             say(f"reused {run.reused} of {len(cases) * len(entrants)} results")
         results = gather(run, cases)
-        write_report(output, results, run)
+        with claim.logging():
+            write_report(output, results, run)
     _print_tables(results)
     print(typer.format_filename(output / PAGE))
 

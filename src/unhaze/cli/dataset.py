@@ -1,13 +1,14 @@
 """`unhaze dataset`."""
 
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from unhaze.cli.batch import report_outcome
+from unhaze.cli.batch import Overwrite, report_outcome
 from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import say, with_progress
 from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
@@ -51,6 +52,7 @@ def stereo(
     focal: Focal = None,
     baseline: Baseline = None,
     map_scale: MapScale = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fog every pair below ROOT at each density, as Stereo Foggy Cityscapes is made."""
     _check_preset(preset, "bidnet")
@@ -59,12 +61,13 @@ def stereo(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
+    from unhaze.datasets.build import overwriting
     from unhaze.datasets.stereo import StereoBuilder, StereoSettings
 
     root, output = as_seen_by(cluster, root), as_seen_by(cluster, output)
-    builder = StereoBuilder(
-        root, output, StereoSettings(preset, betas, seed, linear, sky, rig, map_scale)
-    )
+    settings = StereoSettings(preset, betas, seed, linear, sky, rig, map_scale)
+    with overwriting(output, [root, *(calib or [])]) if overwrite else nullcontext():
+        builder = StereoBuilder(root, output, settings)
     for line in builder.summary():
         say(line)
     with open_workers(jobs, cluster, output) as workers:
@@ -107,6 +110,7 @@ def movies(
     manifest: Annotated[
         Path | None, Option(help="Rebuild this set from the same films, with its own settings.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Turn 3D films into hazy and clear pairs, as LSFD is made."""
     _check_preset(preset, "lsfd")
@@ -114,6 +118,7 @@ def movies(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
+    from unhaze.datasets.build import overwriting
     from unhaze.datasets.films.builder import FilmBuilder, FilmSettings
     from unhaze.io.packing import Packing
 
@@ -121,7 +126,11 @@ def movies(
     if manifest and (settings, layout, right_first) != (FilmSettings(), None, None):
         raise InputError("--manifest brings its own seed, layouts and haze; give no others")
     films, output = [as_seen_by(cluster, film) for film in films], as_seen_by(cluster, output)
-    with open_workers(jobs, cluster, output) as workers:
+    inputs = [*films, *filter(None, (manifest, outdoor_model))]
+    with (
+        overwriting(output, inputs) if overwrite else nullcontext(),
+        open_workers(jobs, cluster, output) as workers,
+    ):
         builder = FilmBuilder(output, workers, with_progress, say)
         if manifest:
             samples = builder.rebuild(films, manifest)

@@ -1,5 +1,6 @@
 """The `unhaze` command."""
 
+import signal
 import sys
 import warnings
 
@@ -33,6 +34,8 @@ app.add_typer(dataset.app, name="dataset")
 def main() -> None:
     # Libraries remark on their own internals, which would bury the lines that matter.
     warnings.simplefilter("ignore")
+    # Leaving by an exception, as Ctrl-C does, lets each writer delete its temporary file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="unhaze")
     except UnhazeError as error:

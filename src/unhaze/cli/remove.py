@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Layout, Look, Method, Right, Strength, report_batch
+from unhaze.cli.batch import Inputs, Layout, Look, Method, Overwrite, Right, Strength, report_batch
 from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.console import with_progress
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
@@ -51,6 +51,7 @@ def remove(
     jobs: Jobs = None,
     cluster: Cluster = None,
     device: Device = "cpu",
+    overwrite: Overwrite = False,
 ) -> None:
     """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
     rig = chosen_rig(calib, focal, baseline, rectified)
@@ -79,6 +80,8 @@ def remove(
         with_videos=True,
         save=saved,
         also_read=[path for path in (mask, *(calib or [])) if path],
+        overwrite=overwrite,
+        is_trial=start > 0 or duration is not None,
     )
     place = plan.jobs[0][0].target if plan.jobs else Path()
     with open_workers(jobs, cluster, place.absolute()) as workers:

@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from unhaze.cli.batch import Overwrite
 from unhaze.cli.console import require_train_extra, say, with_progress
 from unhaze.cli.export import export
-from unhaze.core.errors import InputError
+from unhaze.core.errors import InputError, OutputError
+from unhaze.io.claims import identity
 from unhaze.training.recipe import CHOICES, Recipe, RunFolder
 
 
@@ -37,6 +39,7 @@ def train(
         bool, Option("--prepare-only", help="Pack the corpus, to train elsewhere.")
     ] = False,
     compiled: Annotated[bool, Option("--compile", help="Slow to start, faster on a GPU.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train our networks on clear pictures, or a published one on hazy and clear ones.
 
@@ -60,9 +63,13 @@ def train(
     )
     if model not in (None, settings.network):
         raise InputError(f"{source}: is for {settings.network}, not {model}")
+    if recipe and identity(recipe) == identity(run.recipe) and settings != Recipe.load(recipe):
+        raise OutputError(f"{recipe}: is an input, and would be overwritten; choose a new folder")
     processes = ProcessGroup()
     if processes.leads:
-        prepare_run(run, settings, folders or [], progress=with_progress, report=say)
+        prepare_run(
+            run, settings, folders or [], progress=with_progress, report=say, overwrite=overwrite
+        )
     processes.follow()
     if prepare_only:
         print(output)
@@ -84,6 +91,6 @@ def train(
     if trainer.step < settings.steps:
         say(f"stopped at step {trainer.step}; run the same command to go on")
     if settings.training.draws_fog:
-        export(output)
+        export(output, overwrite=overwrite)
     else:
         print(run.weights)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unhaze.cli.batch import Layout, Look, Method, Strength
+from unhaze.cli.batch import Layout, Look, Method, Overwrite, Strength
 from unhaze.cli.compiling import announce_compiling
 from unhaze.cli.pages import Browser, Port, serve
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
@@ -30,6 +30,7 @@ def view(
     rectified: Rectified = False,
     port: Port = 0,
     browser: Browser = True,
+    overwrite: Overwrite = False,
 ) -> None:
     """Try methods and strengths on a local page, and save the one that you like."""
     options = Options(method, strength, look, rig=chosen_rig(calib, focal, baseline, rectified))
@@ -40,7 +41,14 @@ def view(
     from unhaze.batch.jobs import plan_jobs
     from unhaze.web.view import Viewer
 
-    plan = plan_jobs([picture], right=right, output=output, mark="_dehazed")
+    plan = plan_jobs(
+        [picture],
+        right=right,
+        output=output,
+        mark="_dehazed",
+        also_read=calib or [],
+        overwrite=overwrite,
+    )
     if plan.problems:
         raise InputError(plan.problems[0])
     serve(Viewer(plan.jobs[0], options, layout).server(port), browser)

@@ -4,7 +4,9 @@ import hashlib
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,28 @@ from unhaze.datasets.manifest import (
     write_samples,
 )
 from unhaze.io.atomic import atomic_write, remove_leftovers
+from unhaze.io.claims import identity
 from unhaze.io.folders import list_files
+
+_overwrite = ContextVar("overwrite", default=False)
+
+
+@contextmanager
+def overwriting(folder: Path, inputs: Sequence[Path]) -> Iterator[None]:
+    """In this block, a build takes over a folder of other files, unless one of them is an input."""
+    read = {identity(file) for path in inputs for file in _inputs_in(path)}
+    for name in list_files(folder.resolve()):
+        if identity(folder / name) in read:
+            raise OutputError(f"{folder / name}: is an input; choose a new folder")
+    token = _overwrite.set(True)
+    try:
+        yield
+    finally:
+        _overwrite.reset(token)
+
+
+def _inputs_in(path: Path) -> list[Path]:
+    return [path / name for name in list_files(path)] if path.is_dir() else [path]
 
 
 @dataclass(frozen=True)
@@ -50,8 +73,21 @@ class Build:
     """Opening one checks that the folder is new, or holds the same build."""
 
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+        # `new/../set` looks empty until `new` is made.
+        folder = folder.resolve() if ".." in folder.parts else folder
         self.folder, self._progress = folder, folder / ".progress"
-        self._claim(json.loads(json.dumps({"version": VERSION, **settings})))
+        described = json.loads(json.dumps({"version": VERSION, **settings}))
+        try:
+            self._check(described)
+        except (InputError, OutputError):
+            if folder.is_file() or not _overwrite.get():
+                raise
+            shutil.rmtree(self._progress, ignore_errors=True)
+            for name in (MANIFEST, SETTINGS):
+                (folder / name).unlink(missing_ok=True)
+        if not (folder / SETTINGS).exists():
+            with atomic_write(folder / SETTINGS) as temporary:
+                temporary.write_text(json.dumps(described, indent=2) + "\n", newline="\n")
         self.earlier: dict[str, list[Sample]] = {}
         for path in [folder / MANIFEST, *self._progress.glob("*.jsonl")]:
             found = defaultdict(list)
@@ -63,7 +99,7 @@ class Build:
     def expect(self, scenes: Sequence[str]) -> set[str]:
         """The earlier scenes that are not among these. If that is all of them, it is a mistake."""
         vanished = self.earlier.keys() - set(scenes)
-        if vanished and vanished == self.earlier.keys():
+        if vanished and vanished == self.earlier.keys() and not _overwrite.get():
             raise InputError(f"{self.folder}: holds a set of other pictures; choose a new folder")
         return vanished
 
@@ -81,13 +117,11 @@ class Build:
         if list_files(self.folder) == [Path(SETTINGS)]:
             (self.folder / SETTINGS).unlink()
 
-    def _claim(self, settings: dict[str, Any]) -> None:
+    def _check(self, settings: dict[str, Any]) -> None:
         path = self.folder / SETTINGS
         if not path.exists():
             if self.folder.is_file() or list_files(self.folder):
                 raise OutputError(f"{self.folder}: is not empty; choose a new folder")
-            with atomic_write(path) as temporary:
-                temporary.write_text(json.dumps(settings, indent=2) + "\n", newline="\n")
             return
         try:
             stored = dict(json.loads(read_settings(path)))

@@ -3,11 +3,13 @@
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unhaze.core.errors import OutputError
+from unhaze.io.claims import log_origin
 
 _TEMPORARY = f".{'[0-9a-f]' * 32}.part"
 
@@ -19,6 +21,9 @@ def atomic_write(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
+        log_origin(path, temporary)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, temporary)
         temporary.replace(path)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {error.strerror or error}") from error

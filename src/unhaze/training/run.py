@@ -9,7 +9,10 @@ from safetensors.torch import load_file
 
 from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.parallel import Progress, available_cores, in_order, or_input_error
-from unhaze.io.tensors import write_tensors
+from unhaze.io.claims import Claim, Origin, check_free
+from unhaze.io.fingerprint import fingerprint
+from unhaze.io.tensors import interpreting, read_tensors, write_tensors
+from unhaze.methods import weights
 from unhaze.methods.bidnet.losses import Vgg16Features
 from unhaze.training.corpus import CorpusScene, read_fingerprint, write_corpus
 from unhaze.training.examples import find_examples, read_examples, write_examples
@@ -26,36 +29,89 @@ def prepare_run(
     *,
     progress: Progress,
     report: Callable[[str], None],
+    overwrite: bool = False,
 ) -> None:
     """Do what is not yet done. A run that has begun keeps its settings and its pictures."""
-    has_begun = run.checkpoint.exists()
-    if has_begun and Recipe.load(run.recipe) != recipe:
-        raise InputError(f"{run.folder}: holds a run with other settings; choose a new folder")
     pictures = run.corpus if recipe.training.draws_fog else run.examples
     if not (folders or pictures.exists()):
         raise InputError(f"{run.folder}: has no pictures yet; name a folder of them")
+    stored = _stored_recipe(run)
+    has_begun = _check_files(run, stored, recipe, overwrite=overwrite)
+    changes = ["with other settings"] if stored != recipe else []
+
+    def start_over_if_changed() -> None:
+        if has_begun and changes and not overwrite:
+            raise InputError(f"{run.folder}: holds a run {changes[0]}; choose a new folder")
+        if changes or not has_begun:
+            run.checkpoint.unlink(missing_ok=True)
 
     def is_due(is_same: Callable[[], bool]) -> bool:
-        if pictures.exists() and is_same():
-            return False
-        if has_begun and pictures.exists():
-            raise InputError(f"{run.folder}: holds a run on other pictures; choose a new folder")
-        return True
+        is_other = pictures.exists() and not is_same()
+        changes.extend(["on other pictures"] * is_other)
+        start_over_if_changed()
+        return is_other or not pictures.exists()
 
     if folders and recipe.training.draws_fog:
         sources = find_sources(folders, apart_from=run.folder)
-        fingerprint = _fingerprint(sources, recipe)
-        if is_due(lambda: read_fingerprint(pictures) == fingerprint):
+        wanted = _fingerprint(sources, recipe)
+        if is_due(lambda: read_fingerprint(pictures) == wanted):
             scenes = _prepare_scenes(sources, recipe, progress, report)
             most_bytes = int(recipe.corpus_megabytes * 1e6)
-            write_corpus(scenes, pictures, most_bytes=most_bytes, fingerprint=fingerprint)
+            write_corpus(scenes, pictures, most_bytes=most_bytes, fingerprint=wanted)
     elif folders:
         examples = find_examples(folders, report)
         if is_due(lambda: read_examples(pictures) == examples):
             write_examples(pictures, examples)
+    else:
+        start_over_if_changed()
     if recipe.needs_vgg and not run.vgg.exists():
         _fetch_vgg(run.vgg)
-    recipe.save(run.recipe)
+    if stored != recipe:
+        recipe.save(run.recipe)
+
+
+def claim_model(trained: Path, model: Path, *, overwrite: bool) -> Claim:
+    """A run's weights change as it trains, so its exports count as made from its inputs."""
+    run = RunFolder(trained.parent)
+    is_run = trained == run.weights and all(map(Path.exists, (run.recipe, run.corpus)))
+    source = fingerprint(run.recipe, run.corpus) if is_run else fingerprint(trained)
+    is_own = is_run and run.model.is_file() and b"unhaze_network" in run.model.read_bytes()
+    return Claim({model: Origin(source)}, overwrite, adopted=[run.model] * is_own)
+
+
+def _stored_recipe(run: RunFolder) -> Recipe | None:
+    try:
+        return Recipe.load(run.recipe)
+    except InputError:
+        return None
+
+
+def _check_files(run: RunFolder, stored: Recipe | None, wanted: Recipe, *, overwrite: bool) -> bool:
+    """Raises if the folder holds files that are not its run's. True if that run has begun."""
+    is_prepared = stored is not None and (run.corpus.exists() or run.examples.exists())
+    has_own_weights = stored is not None and _recipe_of(run.weights) == stored
+    # The first weights are saved just before the first checkpoint, and the plot after it.
+    has_begun = stored is not None and (
+        run.checkpoint.exists() or (is_prepared and has_own_weights and not run.plot.exists())
+    )
+    owned = {run.recipe: has_begun or is_prepared or stored == wanted}
+    owned[run.weights] = has_begun and has_own_weights
+    owned |= dict.fromkeys((run.checkpoint, run.curves, run.plot), has_begun)
+    for path in (path for path, is_own in owned.items() if not is_own):
+        check_free(path, overwrite=overwrite)
+    if has_begun and run.corpus.exists():
+        claim_model(run.weights, run.model, overwrite=overwrite).check()
+    elif wanted.training.draws_fog:
+        check_free(run.model, overwrite=overwrite)
+    return has_begun
+
+
+def _recipe_of(path: Path) -> Recipe | None:
+    try:
+        with interpreting(path, weights.KIND):
+            return Recipe(**read_tensors(path, weights.KIND, weights.VERSION)[1]["recipe"])
+    except InputError:
+        return None
 
 
 def _fingerprint(sources: Sequence[TrainingPicture], recipe: Recipe) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unhaze.batch.jobs import Job
+from unhaze.batch.jobs import Job, claim_of
 from unhaze.batch.stills import Still
 from unhaze.core.errors import InputError
 from unhaze.core.images import to_rgb8
@@ -25,6 +25,7 @@ _SIDE_PX, _QUALITY = 2000, 95
 class Viewer:
     def __init__(self, job: Job, options: Options, layout: str | None) -> None:
         self._job, self._options, self._lock = job, options, threading.Lock()
+        self._claim = claim_of(job)
         self._still = Still([view.source for view in job], layout)
         self._results = self._still.dehaze(options)
         # The page chooses among these by name, so that it can never name a file or a module.
@@ -45,7 +46,9 @@ class Viewer:
             self._dehaze(body)
             if path == "/dehaze":
                 return self._state()
-            notices = self._still.write(self._job, self._results)
+            self._claim.check()
+            with self._claim.logging():
+                notices = self._still.write(self._job, self._results)
         return Reply.of_json(
             {"saved": [str(view.target) for view in self._job], "notices": notices}
         )

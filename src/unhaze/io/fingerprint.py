@@ -1,0 +1,37 @@
+"""Hashes that say whether two files, or two sets of settings, are the same."""
+
+import hashlib
+import json
+from dataclasses import is_dataclass
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from unhaze.core.errors import InputError
+
+
+def fingerprint(*parts: object) -> str:
+    """A dataclass counts by its fields, and a path by its file's content, never by its name."""
+    return hashlib.sha256(json.dumps(parts, default=_as_json).encode()).hexdigest()[:32]
+
+
+@cache
+def program_fingerprint() -> str:
+    """The version, and the code and shipped weights, which change between versions."""
+    package = Path(__file__).parent.parent
+    files = sorted([*package.rglob("*.py"), *package.rglob("*.onnx")])
+    return fingerprint(metadata.version("unhaze"), files)
+
+
+def _as_json(value: Any) -> object:
+    if not isinstance(value, Path):
+        return vars(value) if is_dataclass(value) else value.tolist()
+    state = hashlib.sha256()
+    try:
+        with value.open("rb") as file:
+            for block in iter(lambda: file.read(1 << 20), b""):
+                state.update(block)
+    except OSError as error:
+        raise InputError(f"{value}: {error.strerror}") from error
+    return state.hexdigest()
