@@ -265,7 +265,7 @@ def test_packed_stills(cli, pair):
     expected = [result.image for result in unhaze.dehaze_pair(*pair)]
     for layout in ("sbs", "tb"):
         save("a.png", pack(pair, layout))
-        assert f"{layout} (by its content)" in cli("remove", "a.png").errors[0]
+        assert f"{layout} (by its content)" in cli("remove", "a.png", "--overwrite").errors[0]
         assert np.array_equal(displayed("a_dehazed.png"), pack(expected, layout))
     assert cli("remove", "a.png", "--layout", "2d").errors == []
     save("wide.png", np.hstack([pair[0], pair[0][::-1, ::-1]])[:, 1:])
