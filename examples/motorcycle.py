@@ -38,7 +38,7 @@ def main(folder: Path) -> None:
             Image.fromarray(view).save(folder / kind / f"{eye}.png")
 
     left, right = folder / "foggy/left.png", folder / "foggy/right.png"
-    arguments = ["remove", str(left), "--right", str(right), "-o", str(folder)]
+    arguments = ["remove", str(left), "--right", str(right), "-o", str(folder), "--overwrite"]
     print("unhaze", *arguments, flush=True)
     subprocess.run([sys.executable, "-m", "unhaze", *arguments], check=True)
 
