@@ -35,7 +35,7 @@ def main() -> None:
     # Libraries remark on their own internals, which would bury the lines that matter.
     warnings.simplefilter("ignore")
     # Leaving by an exception, as Ctrl-C does, lets each writer delete its temporary file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="unhaze")
     except UnhazeError as error:
@@ -44,3 +44,5 @@ def main() -> None:
     except OSError as error:
         say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
