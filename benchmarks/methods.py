@@ -16,8 +16,7 @@ from interfaces import dark_channel, report, seconds, views_of
 from skimage import color, metrics
 
 import unhaze
-from unhaze.benchmark.colour import ciede2000
-from unhaze.benchmark.metrics import psnr, ssim
+from unhaze.benchmark.metrics import ciede2000, psnr, ssim
 
 
 def compare(label: str, size: tuple[int, int], ours: Callable, theirs: Callable) -> None:

@@ -9,7 +9,7 @@ from hypothesis import settings
 from motorcycle import AIRLIGHT, foggy_motorcycle
 from playwright.sync_api import sync_playwright
 
-from unhaze.cli.compiling import NOTICE
+from unhaze.cli.console import NOTICE
 from unhaze.cli.main import main
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)

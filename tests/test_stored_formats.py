@@ -13,7 +13,7 @@ from helpers import contents, displayed
 from safetensors.torch import load_file, save_file
 
 import unhaze
-from unhaze.benchmark.cache import FILE_NAME, open_cache
+from unhaze.benchmark.runner import CACHE_FILE, open_cache
 from unhaze.benchmark.tables import tables_of
 from unhaze.datasets.files import read_disparity_px
 from unhaze.datasets.films.candidates import Candidate, read_candidates, read_decisions
@@ -96,7 +96,7 @@ def first_psnrs():
 def test_results_and_their_cache_open_and_can_be_scored_again(cli):
     expected = pytest.approx({"input": 12.773, "levels": 12.388, "dcp": 17.048}, abs=0.005)
     assert first_psnrs() == expected
-    with closing(sqlite3.connect(Path("report", FILE_NAME))) as database:
+    with closing(sqlite3.connect(Path("report", CACHE_FILE))) as database:
         keys = [key for (key,) in database.execute("SELECT key FROM work ORDER BY rowid")]
     with open_cache(Path("report")) as cache:
         assert [cache.get(key)[0]["psnr"] for key in keys[:3]] == list(first_psnrs().values())

@@ -10,10 +10,9 @@ from skimage import color, metrics
 from street import street
 from torch.nn import functional as F
 
-from unhaze.benchmark.colour import ciede2000, lab_difference
-from unhaze.benchmark.metrics import psnr, ssim
-from unhaze.benchmark.statistics import Interval, estimate, student_t
-from unhaze.benchmark.stereo import StereoJudge
+from unhaze.benchmark.metrics import ciede2000, lab_difference, psnr, ssim
+from unhaze.benchmark.results import Interval, estimate, student_t
+from unhaze.benchmark.scoring import StereoJudge
 
 GAUSSIAN = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
 

@@ -10,7 +10,7 @@ import torch
 from helpers import displayed, psnr, save
 
 import unhaze
-from unhaze.cli.compiling import NOTICE
+from unhaze.cli.console import NOTICE
 
 HAS_CUDA = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 

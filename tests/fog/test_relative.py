@@ -8,7 +8,7 @@ from street import SKYLINE, street
 
 from unhaze import InputError, add_fog
 from unhaze.fog.relative import blur_by_depth
-from unhaze.geometry.fgi import enlarge_guided
+from unhaze.geometry.contrib import enlarge_guided
 from unhaze.geometry.reprojection import fill_from_behind
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unhaze.geometry.planes import find_donors, fit_planes
+from unhaze.geometry.completion import find_donors, fit_planes
 
 
 @given(st.floats(-0.5, 0.5), st.floats(-0.5, 0.5), st.integers(0, 999))

@@ -17,7 +17,6 @@ class ChartPoint:
     x: float
     y: float
     label_y: float
-    is_control: bool
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,7 @@ def chart_of(results: dict[str, Any], name: str) -> Chart | None:
             first = other.label if other.x < x else label
             if abs(other.x - x) < _LETTER_WIDTH * (len(first) + 2):
                 label_y = max(label_y, other.label_y + _LABEL_HEIGHT)
-        points.append(
-            ChartPoint(label, x, down(score), label_y, results["methods"][label]["control"])
-        )
+        points.append(ChartPoint(label, x, down(score), label_y))
     return Chart(
         points,
         [(across(decade), f"{10.0**decade:g}") for decade in decades],

@@ -118,9 +118,8 @@ def _paired_sets(root: Path, names: list[Path], report: Callable[[str], None]) -
     if others and groups:
         report(f"{root}: pictures neither hazy nor clear, such as {others[0]}: {len(others)}")
     for folder, roles in groups.items():
-        yield DataSet(
-            folder.name, root / folder, _pair(root / folder, roles["hazy"], roles["clear"])
-        )
+        cases = _pair(root / folder, roles["hazy"], roles["clear"])
+        yield DataSet(folder.name, root / folder, cases)
 
 
 def _pair(folder: Path, hazy: list[Path], clear: list[Path]) -> list[Case]:

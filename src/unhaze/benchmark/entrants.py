@@ -16,8 +16,8 @@ from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.protocol import digest, read_rgb8
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size
-from unhaze.datasets.manifest import file_hash
 from unhaze.dehazer import Dehazer
+from unhaze.io.fingerprint import file_hash
 from unhaze.io.folders import list_pictures
 from unhaze.methods.external import find_function
 from unhaze.methods.loading import choose, split_label
@@ -57,15 +57,12 @@ class Runnable:
         return self.record, self._name
 
     def for_case(self, case: Case) -> CaseRunner:
-        return partial(_dehazed, self._options, list(map(str, case.hazy)))
+        return partial(self._dehaze, case)
 
-
-def _dehazed(
-    options: Options, names: list[str], hazy: list[np.ndarray]
-) -> tuple[list[np.ndarray], float]:
-    dehazer, start = Dehazer(options), time.perf_counter()
-    results = dehazer(hazy, names)
-    return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
+    def _dehaze(self, case: Case, hazy: list[np.ndarray]) -> tuple[list[np.ndarray], float]:
+        dehazer, start = Dehazer(self._options), time.perf_counter()
+        results = dehazer(hazy, list(map(str, case.hazy)))
+        return [result.image for result in results], (time.perf_counter() - start) / len(hazy)
 
 
 class OutputFolder:

@@ -1,6 +1,6 @@
 """Finding test scenes among training pictures, even if renamed, resized or recompressed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +14,23 @@ from unhaze.io.folders import list_pictures
 _SIDE, _SAME_SCENE = 32, 0.95
 
 
-def find_leaks(
-    truths: Sequence[Path], folder: Path, report: Callable[[str], None]
-) -> Iterator[tuple[Path, Path]]:
-    """Each picture in `folder` that shows one of `truths`, with that truth. Crops are missed."""
+def refuse_leaks(truths: Sequence[Path], folder: Path, report: Callable[[str], None]) -> None:
+    """Report each picture in `folder` that shows one of `truths`, and raise. Crops are missed."""
     paths = [folder / name for name in list_pictures(folder)]
     if not paths:
         raise InputError(f"{folder}: holds no pictures")
 
     known = np.array(list(in_order(_signature, truths, available_cores())))
     signatures = in_order(or_input_error(_signature), paths, available_cores())
+    has_leak = False
     for path, found in zip(paths, signatures, strict=True):
         if isinstance(found, InputError):
             report(f"{found} (not searched)")
         elif (likeness := known @ found).max() > _SAME_SCENE:
-            yield path, truths[likeness.argmax()]
+            has_leak = True
+            report(f"{path}: shows the test scene {truths[likeness.argmax()]}")
+    if has_leak:
+        raise InputError(f"{folder}: holds test scenes, so scores on them would mislead")
 
 
 def _signature(path: Path) -> np.ndarray:

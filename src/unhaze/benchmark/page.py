@@ -29,18 +29,9 @@ def to_html(results: dict[str, Any], bench: Bench) -> str:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    sets = [
-        {
-            "name": name,
-            "description": describe_set(data),
-            "tables": list(tables_of(results, name)),
-            "chart": chart.chart_of(results, name),
-            "examples": examples[name],
-        }
-        for name, data in results["sets"].items()
-    ]
+    templates.globals |= {"describe_set": describe_set, "tables_of": tables_of, "frame": chart}
     page = templates.get_template("report.html")
-    return page.render(results=results, sets=sets, pictures=pictures, frame=chart)
+    return page.render(results=results, examples=examples, pictures=pictures)
 
 
 def _examples(bench: Bench) -> tuple[dict[str, list[dict[str, Any]]], dict[str, str]]:

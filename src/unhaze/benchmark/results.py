@@ -3,7 +3,8 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from unhaze.benchmark.entrants import CONTROLS
 from unhaze.benchmark.protocol import digest
 from unhaze.benchmark.runner import Bench, CheckedCase, Row
-from unhaze.benchmark.statistics import CONFIDENCE, estimate
 
 VERSION = 1
 ALL = "all"
@@ -24,6 +24,7 @@ MEASURES = (
     "disparity_error_px",
     "disagreement",
 )
+CONFIDENCE = 0.95
 
 
 def gather(bench: Bench, cases: Sequence[CheckedCase]) -> dict[str, Any]:
@@ -59,9 +60,8 @@ def _describe(cases: Sequence[CheckedCase]) -> dict[str, Any]:
     }
     if sample:
         samples = [checked.case.sample for checked in cases if checked.case.sample]
-        described["matched_scenes"] = len(
-            {s.scene for s in samples if "disparity" not in s.sources}
-        )
+        matched = {each.scene for each in samples if "disparity" not in each.sources}
+        described["matched_scenes"] = len(matched)
     return described
 
 
@@ -82,3 +82,36 @@ def _summarise(rows: Sequence[Row]) -> Iterator[dict[str, Any]]:
             warm_up = max(row.scores.get("warm_up_seconds", 0) for row in members)
             line["seconds"] = {"median": median, "p95": slow, "warm_up": warm_up or None}
         yield line
+
+
+@dataclass(frozen=True)
+class Interval:
+    """None stands where too few values are finite."""
+
+    count: int
+    mean: float | None = None
+    deviation: float | None = None  # between images
+    margin: float | None = None  # half the confidence interval of the mean
+
+
+def estimate(values: Sequence[float], scenes: Sequence[str]) -> Interval:
+    """The mean of the finite values. Images of one scene are not independent, so count as one."""
+    is_finite = np.isfinite(values)
+    kept, groups = np.array(values)[is_finite], np.array(scenes)[is_finite]
+    if len(kept) < 2:
+        return Interval(len(kept), *kept.tolist())
+    mean, deviation = float(kept.mean()), float(kept.std(ddof=1))
+    residuals = np.bincount(np.unique(groups, return_inverse=True)[1], kept - mean)
+    if len(residuals) < 2:
+        return Interval(len(kept), mean, deviation)
+    error = np.sqrt(np.square(residuals).sum() * len(residuals) / (len(residuals) - 1)) / len(kept)
+    return Interval(len(kept), mean, deviation, float(error) * student_t(len(residuals) - 1))
+
+
+@cache
+def student_t(freedom: int) -> float:
+    """The two-sided critical value."""
+    # With t = sqrt(freedom) tan(angle), the density is a power of the angle's cosine.
+    edges = np.linspace(0, np.pi / 2, 100_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return float(np.sqrt(freedom) * np.tan(np.interp(CONFIDENCE * mass[-1], mass, edges[1:])))

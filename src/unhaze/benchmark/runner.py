@@ -1,18 +1,56 @@
 """Scoring every entrant on every case, but for what an earlier run has finished."""
 
+import json
+import platform
+import sqlite3
+import sys
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from importlib import metadata
 from itertools import tee
+from pathlib import Path
+from typing import Any
+
+import cv2
+import pyvips
 
 from unhaze.batch.jobs import EYES
 from unhaze.batch.workers import Workers
-from unhaze.benchmark import machine
-from unhaze.benchmark.cache import Cache
 from unhaze.benchmark.data import Case, DataSet
 from unhaze.benchmark.entrants import CLEAR_ROW, Entrant
 from unhaze.benchmark.protocol import ScoringProtocol, digest
 from unhaze.benchmark.scoring import Scorer, Scores
+from unhaze.core.errors import OutputError
+from unhaze.core.parallel import available_cores
+from unhaze.io.fingerprint import program_fingerprint
+
+CACHE_FILE = ".finished.sqlite"
+
+
+class Cache(sqlite3.Connection):
+    """Finished work, kept in the report's folder under a hash of all that went into it."""
+
+    def get(self, key: str) -> Any:
+        row = self.execute("SELECT value FROM work WHERE key = ?", [key]).fetchone()
+        return row and json.loads(row[0])
+
+    def put(self, key: str, value: Any) -> None:
+        self.execute("REPLACE INTO work VALUES (?, ?)", [key, json.dumps(value)])
+
+
+@contextmanager
+def open_cache(folder: Path) -> Iterator[Cache]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(Cache(folder / CACHE_FILE, isolation_level=None)) as cache:
+            # This still survives a kill, and nothing here is worth waiting on the disk for.
+            cache.execute("PRAGMA synchronous = OFF")
+            cache.execute("CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, value TEXT)")
+            yield cache
+    except sqlite3.Error as error:
+        raise OutputError(f"{folder / CACHE_FILE}: {error}; it is safe to delete") from error
 
 
 @dataclass(frozen=True)
@@ -56,7 +94,7 @@ class Bench:
     ) -> None:
         self.protocol, self.entrants, self.cache = protocol, entrants, cache
         on_gpu = any(entrant.record.get("device") == "cuda" for entrant in entrants)
-        self.versions, self.device = machine.versions(), machine.device(workers, on_gpu=on_gpu)
+        self.versions, self.device = _versions(), _device(workers, on_gpu=on_gpu)
         self.rows: list[Row] = []
         self.reused = 0
         self.keys: dict[tuple[str, str, str], str] = {}
@@ -79,9 +117,8 @@ class Bench:
                 if label in fresh:
                     self.cache.put(self.keys[data.name, case.name, label], scores)
                 views = EYES if len(case.hazy) == 2 else ["single"]
-                self.rows += [
-                    Row(data, case, label, *row) for row in zip(views, scores, strict=False)
-                ]
+                for view, own in zip(views, scores, strict=False):
+                    self.rows.append(Row(data, case, label, view, own))
             yield
 
     def _plan(
@@ -102,3 +139,23 @@ class Bench:
             elif entrant:
                 self.reused += 1
         return finished, Scorer(self.protocol, data.folder, case, self._name, runs)
+
+
+def _versions() -> dict[str, str]:
+    """Also a hash of this package's code, which changes between its version numbers."""
+    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    names = "unhaze", "numpy", "numba", "onnxruntime", "torch"
+    return {name: installed[name] for name in names if name in installed} | {
+        "unhaze_code": program_fingerprint()[:12],
+        "opencv": cv2.__version__,
+        "libvips": ".".join(str(pyvips.version(part)) for part in range(3)),
+        "python": sys.version.split()[0],
+    }
+
+
+def _device(workers: Workers, *, on_gpu: bool) -> str:
+    kind = "CUDA for networks, and CPU" if on_gpu else "CPU"
+    if workers.cluster:
+        return f"{kind}, a Dask cluster"
+    sharing = f", {workers.jobs} cases at a time" if workers.jobs > 1 else ""
+    return f"{kind}, {available_cores()} cores, {platform.system()} {platform.machine()}{sharing}"

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from unhaze.cli.batch import Inputs, Overwrite, Right, report_batch
-from unhaze.cli.compiling import announce_compiling
-from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
+from unhaze.cli.console import announce_compiling
+from unhaze.cli.options import Linear, MapScale, Seed, Sky
 from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather

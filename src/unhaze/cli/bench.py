@@ -2,17 +2,14 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from unhaze.cli.batch import Look, Overwrite
-from unhaze.cli.compiling import announce_compiling
-from unhaze.cli.console import say, with_progress
-from unhaze.cli.worker_options import Cluster, Device, as_seen_by
-from unhaze.core.errors import InputError
-from unhaze.core.text import printable
+from unhaze.cli.console import announce_compiling, say, with_progress
+from unhaze.cli.options import Cluster, Device, as_seen_by
 
 
 def bench(
@@ -52,13 +49,13 @@ def bench(
 ) -> None:
     """Score methods against two controls, and write tables and a page."""
     from unhaze.batch.workers import Workers, open_workers
-    from unhaze.benchmark.cache import open_cache
     from unhaze.benchmark.data import find_sets
     from unhaze.benchmark.entrants import enter
+    from unhaze.benchmark.leaks import refuse_leaks
     from unhaze.benchmark.protocol import ScoringProtocol
-    from unhaze.benchmark.report import PAGE, claim_report, write_report
+    from unhaze.benchmark.report import PAGE, claim_report, to_plain_text, write_report
     from unhaze.benchmark.results import gather
-    from unhaze.benchmark.runner import Bench, check_cases
+    from unhaze.benchmark.runner import Bench, check_cases, open_cache
 
     announce_compiling()
     protocol = ScoringProtocol(ssim, look, truth_frame)
@@ -68,11 +65,10 @@ def bench(
     entrants = enter(method or ["auto"], sets, look, device)
     truths = [case.clear[0] for each in sets for case in each.cases]
     if trained_on:
-        _audit(list(dict.fromkeys(truths)), trained_on)
+        refuse_leaks(list(dict.fromkeys(truths)), trained_on, say)
 
-    with ExitStack() as stack:
-        jobs = jobs or (None if cluster else 1)
-        workers = stack.enter_context(open_workers(jobs, cluster, output.absolute()))
+    jobs = jobs or (None if cluster else 1)
+    with open_workers(jobs, cluster, output.absolute()) as workers, ExitStack() as stack:
         checking = check_cases(protocol, sets, workers if cluster else Workers())
         cases = list(with_progress(checking, "Reading", len(truths)))
         run = Bench(protocol, entrants, stack.enter_context(open_cache(output)), workers)
@@ -83,32 +79,5 @@ def bench(
         results = gather(run, cases)
         with claim.logging():
             write_report(output, results, run)
-    _print_tables(results)
+    print(to_plain_text(results))
     print(typer.format_filename(output / PAGE))
-
-
-def _audit(truths: list[Path], folder: Path) -> None:
-    from unhaze.benchmark.leaks import find_leaks
-
-    leaks = list(find_leaks(truths, folder, say))
-    for path, truth in leaks:
-        say(f"{path}: shows the test scene {truth}")
-    if leaks:
-        raise InputError(f"{folder}: holds test scenes, so scores on them would mislead")
-
-
-def _print_tables(results: dict[str, Any]) -> None:
-    from unhaze.benchmark.tables import describe_set, tables_of
-
-    print(results["protocol"]["description"], f"Device: {results['device']}.")
-    for name, data in results["sets"].items():
-        table = next(tables_of(results, name))
-        print(f"\n{printable(name)}: {table.title}. {describe_set(data)}")
-        columns = [["Method", *map(printable, table.methods)]]
-        columns += [
-            [column.title, *(cell.text for cell in column.cells)] for column in table.columns
-        ]
-        widths = [max(map(len, column)) for column in columns]
-        for label, *cells in zip(*columns, strict=True):
-            print(label.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
-    print()

@@ -1,16 +1,25 @@
-"""Messages and progress, all on standard error."""
+"""What a command shows: messages and progress on standard error, and a page's address."""
 
 import importlib.util
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+import typer
 
 from unhaze.core.errors import missing_extra
+from unhaze.core.parallel import Item
 from unhaze.core.text import printable
 
-Item = TypeVar("Item")
+if TYPE_CHECKING:
+    from unhaze.web.server import LocalServer
+
 _LOG_EVERY_S = 10.0
+NOTICE = "compiling for this machine, which takes some seconds; later runs skip this"
 
 
 def say(message: str) -> None:
@@ -40,7 +49,37 @@ def with_progress(items: Iterable[Item], label: str, total: int, done: int = 0) 
                 print(f"{label} {count}/{total}{left}", file=sys.stderr)
 
 
+def serve(server: "LocalServer", browser: bool) -> None:
+    # A text browser, which is all that a remote shell has, would block the server.
+    has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    with server, suppress(KeyboardInterrupt):
+        print(server.url, flush=True)
+        say("press Ctrl-C when you are done")
+        if browser and has_screen:
+            typer.launch(server.url)
+        server.serve_forever()
+
+
 def require_train_extra() -> None:
     for module in ("torch", "huggingface_hub", "onnxscript", "matplotlib"):
         if importlib.util.find_spec(module) is None:
             raise missing_extra("this command", module, "train")
+
+
+@cache
+def announce_compiling() -> None:
+    """Tell the user why a first run pauses."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        has_spoken = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                say(NOTICE)
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

@@ -1,7 +1,6 @@
 """`unhaze dataset`."""
 
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,12 +8,9 @@ import typer
 from typer import Argument, Option
 
 from unhaze.cli.batch import Overwrite, report_outcome
-from unhaze.cli.compiling import announce_compiling
-from unhaze.cli.console import say, with_progress
-from unhaze.cli.fog_options import Linear, MapScale, Seed, Sky
-from unhaze.cli.pages import Browser, Port, serve
+from unhaze.cli.console import announce_compiling, say, serve, with_progress
+from unhaze.cli.options import Browser, Cluster, Jobs, Linear, MapScale, Port, Seed, Sky, as_seen_by
 from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
-from unhaze.cli.worker_options import Cluster, Jobs, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.fog.options import BIDNET_BETAS, Relative, Weather
 
@@ -61,13 +57,14 @@ def stereo(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
-    from unhaze.datasets.build import overwriting
+    from unhaze.datasets.build import refuse_inputs_in
     from unhaze.datasets.stereo import StereoBuilder, StereoSettings
 
     root, output = as_seen_by(cluster, root), as_seen_by(cluster, output)
     settings = StereoSettings(preset, betas, seed, linear, sky, rig, map_scale)
-    with overwriting(output, [root, *(calib or [])]) if overwrite else nullcontext():
-        builder = StereoBuilder(root, output, settings)
+    if overwrite:
+        refuse_inputs_in(output, [root, *(calib or [])])
+    builder = StereoBuilder(root, output, settings, overwrite)
     for line in builder.summary():
         say(line)
     with open_workers(jobs, cluster, output) as workers:
@@ -118,7 +115,7 @@ def movies(
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
-    from unhaze.datasets.build import overwriting
+    from unhaze.datasets.build import refuse_inputs_in
     from unhaze.datasets.films.builder import FilmBuilder, FilmSettings
     from unhaze.io.packing import Packing
 
@@ -126,12 +123,10 @@ def movies(
     if manifest and (settings, layout, right_first) != (FilmSettings(), None, None):
         raise InputError("--manifest brings its own seed, layouts and haze; give no others")
     films, output = [as_seen_by(cluster, film) for film in films], as_seen_by(cluster, output)
-    inputs = [*films, *filter(None, (manifest, outdoor_model))]
-    with (
-        overwriting(output, inputs) if overwrite else nullcontext(),
-        open_workers(jobs, cluster, output) as workers,
-    ):
-        builder = FilmBuilder(output, workers, with_progress, say)
+    if overwrite:
+        refuse_inputs_in(output, [*films, *filter(None, (manifest, outdoor_model))])
+    with open_workers(jobs, cluster, output) as workers:
+        builder = FilmBuilder(output, workers, with_progress, say, overwrite)
         if manifest:
             samples = builder.rebuild(films, manifest)
         else:

@@ -7,6 +7,8 @@ from unhaze.methods.table import METHODS
 
 def methods() -> None:
     """List the methods, with their papers and weights."""
+    wrapper = textwrap.TextWrapper(80, initial_indent="  ", subsequent_indent="    ")
+    wrapper.break_on_hyphens = wrapper.break_long_words = False
     for name, entry in METHODS.items():
         print(name)
         lines = [
@@ -18,13 +20,4 @@ def methods() -> None:
             f"Checked: {entry.checked}" if entry.checked else "",
         ]
         for line in filter(None, lines):
-            print(
-                textwrap.fill(
-                    line,
-                    80,
-                    initial_indent="  ",
-                    subsequent_indent="    ",
-                    break_on_hyphens=False,
-                    break_long_words=False,
-                )
-            )
+            print(wrapper.fill(line))

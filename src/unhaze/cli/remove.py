@@ -8,10 +8,9 @@ from typing import Annotated
 from typer import Option
 
 from unhaze.cli.batch import Inputs, Layout, Look, Method, Overwrite, Right, Strength, report_batch
-from unhaze.cli.compiling import announce_compiling
-from unhaze.cli.console import with_progress
+from unhaze.cli.console import announce_compiling, with_progress
+from unhaze.cli.options import Cluster, Device, Jobs, as_seen_by
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
-from unhaze.cli.worker_options import Cluster, Device, Jobs, as_seen_by
 from unhaze.core.errors import InputError
 from unhaze.core.result import MAPS
 from unhaze.io.clip import Clip

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from unhaze.cli.batch import Layout, Look, Method, Overwrite, Strength
-from unhaze.cli.compiling import announce_compiling
-from unhaze.cli.pages import Browser, Port, serve
+from unhaze.cli.console import announce_compiling, serve
+from unhaze.cli.options import Browser, Port
 from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.io.formats import is_video_name

@@ -1,7 +1,7 @@
 """The guided filter of He, Sun and Tang (2013).
 
 `cv2.ximgproc.guidedFilter` would give other pixels: it aliases when it shrinks, which would change
-the fog of built sets, and it mirrors the border, which DehazeNet's and MSCNN's authors do not.
+the fog of built sets.
 """
 
 import cv2
@@ -59,20 +59,3 @@ class GuidedFilter:
 
     def _spread(self, coefficient: np.ndarray) -> np.ndarray:
         return cv2.resize(self._mean(coefficient), self._guide.shape[1::-1])
-
-
-def filter_by_grey(
-    guide: np.ndarray, values: np.ndarray, *, radius_px: int, epsilon: float
-) -> np.ndarray:
-    """The guided filter with a float32 grey guide, at full size, and windows cut at the border."""
-
-    def total(plane: np.ndarray) -> np.ndarray:
-        window = (2 * radius_px + 1,) * 2
-        return cv2.boxFilter(plane, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
-
-    count = total(np.ones_like(guide))
-    grey, mean = total(guide) / count, total(values) / count
-    slope = (total(guide * values) / count - grey * mean) / (
-        total(guide * guide) / count - grey * grey + epsilon
-    )
-    return (total(slope) * guide + total(mean - slope * grey)) / count

@@ -4,9 +4,7 @@ import hashlib
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,25 +23,14 @@ from unhaze.io.atomic import atomic_write, remove_leftovers
 from unhaze.io.claims import identity
 from unhaze.io.folders import list_files
 
-_overwrite = ContextVar("overwrite", default=False)
 
-
-@contextmanager
-def overwriting(folder: Path, inputs: Sequence[Path]) -> Iterator[None]:
-    """In this block, a build takes over a folder of other files, unless one of them is an input."""
-    read = {identity(file) for path in inputs for file in _inputs_in(path)}
+def refuse_inputs_in(folder: Path, inputs: Sequence[Path]) -> None:
+    """A build may take over a folder of other files, unless one of them is an input."""
+    files = [*inputs, *(path / name for path in inputs for name in list_files(path))]
+    read = set(map(identity, files))
     for name in list_files(folder.resolve()):
         if identity(folder / name) in read:
             raise OutputError(f"{folder / name}: is an input; choose a new folder")
-    token = _overwrite.set(True)
-    try:
-        yield
-    finally:
-        _overwrite.reset(token)
-
-
-def _inputs_in(path: Path) -> list[Path]:
-    return [path / name for name in list_files(path)] if path.is_dir() else [path]
 
 
 @dataclass(frozen=True)
@@ -59,11 +46,8 @@ class Slot:
     ) -> list[Sample]:
         """Call `make`, unless the earlier samples are current and their files whole."""
         files = {file for sample in self.earlier for file in sample.files.values()}
-        if (
-            self.earlier
-            and is_current(self.earlier)
-            and all(f.is_whole(self.folder) for f in files)
-        ):
+        are_whole = (file.is_whole(self.folder) for file in files)
+        if self.earlier and is_current(self.earlier) and all(are_whole):
             return self.earlier
         write_samples(self.record, samples := make())
         return samples
@@ -72,15 +56,15 @@ class Slot:
 class Build:
     """Opening one checks that the folder is new, or holds the same build."""
 
-    def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, settings: dict[str, Any], overwrite: bool) -> None:
         # `new/../set` looks empty until `new` is made.
         folder = folder.resolve() if ".." in folder.parts else folder
-        self.folder, self._progress = folder, folder / ".progress"
+        self.folder, self._progress, self._overwrite = folder, folder / ".progress", overwrite
         described = json.loads(json.dumps({"version": VERSION, **settings}))
         try:
             self._check(described)
         except (InputError, OutputError):
-            if folder.is_file() or not _overwrite.get():
+            if folder.is_file() or not overwrite:
                 raise
             shutil.rmtree(self._progress, ignore_errors=True)
             for name in (MANIFEST, SETTINGS):
@@ -99,7 +83,7 @@ class Build:
     def expect(self, scenes: Sequence[str]) -> set[str]:
         """The earlier scenes that are not among these. If that is all of them, it is a mistake."""
         vanished = self.earlier.keys() - set(scenes)
-        if vanished and vanished == self.earlier.keys() and not _overwrite.get():
+        if vanished and vanished == self.earlier.keys() and not self._overwrite:
             raise InputError(f"{self.folder}: holds a set of other pictures; choose a new folder")
         return vanished
 

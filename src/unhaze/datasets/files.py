@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 from unhaze.batch.jobs import EYES
 from unhaze.core.images import to_uint16
 from unhaze.datasets.manifest import File, Sample
+from unhaze.fog.options import Weather
 from unhaze.fog.result import Fogged
-from unhaze.geometry.scene_depth import SceneDepth
+from unhaze.fog.scene import ClearScene
 from unhaze.io.images import Output, Picture, read_picture, write_pictures
 
 _FINEST_DISPARITY_SCALE = 256
@@ -25,23 +27,30 @@ class SceneFiles:
         folder: Path,
         name: str,
         clear: Sequence[np.ndarray],
-        scene_depth: SceneDepth,
+        scene: ClearScene,
         pictures: Sequence[Picture] = (),
     ) -> None:
         """`pictures` lend their metadata."""
-        self._folder, self._name = folder, name
+        self._folder, self._name, self._scene = folder, name, scene
         self._pictures = dict(zip(EYES, pictures, strict=False))
-        nearness = scene_depth.nearness[0]
+        nearness = scene.scene_depth.nearness[0]
         scale = 2 ** math.floor(math.log2(65535 / (nearness.max() + 1)))
         scale = min(_FINEST_DISPARITY_SCALE, scale)
-        self.encoding: dict[str, Any] = {
-            "scale": scale,
-            "horizon_px": float(scene_depth.horizon_px) + 0.0,
-        }
+        self._encoding = {"scale": scale, "horizon_px": float(scene.scene_depth.horizon_px) + 0.0}
         planes = {"left_disparity": np.rint(nearness * scale).astype(np.uint16)}
-        for eye, view, filled in zip(EYES, clear, scene_depth.filled, strict=True):
+        for eye, view, filled in zip(EYES, clear, scene.scene_depth.filled, strict=True):
             planes |= {f"{eye}_clear": view, f"{eye}_filled": filled * np.uint8(255)}
         self._shared = self._write(planes, "")
+
+    def parameters(self, weather: Weather, *, in_metres: bool) -> dict[str, Any]:
+        return {
+            "beta": weather.beta,
+            "airlight": weather.airlight_rgb or self._scene.airlight,
+            "linear": weather.linear,
+            "in_metres": in_metres,
+            "rig": self._scene.rig and asdict(self._scene.rig),
+            "disparity": self._encoding,
+        }
 
     def add(self, results: Sequence[Fogged], tag: str) -> dict[str, File]:
         """All the files of one sample."""

@@ -1,12 +1,12 @@
 """`manifest.jsonl`: a line a sample, saying what it was made from, how, and where it lies."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from unhaze.core.errors import InputError
+from unhaze.io.fingerprint import file_hash
 from unhaze.io.folders import list_files
 from unhaze.io.records import read_records, write_records
 
@@ -34,17 +34,6 @@ class File:
         return (folder / self.path).is_file() and file_hash(folder / self.path) == self.sha256
 
 
-def file_hash(path: Path) -> str:
-    state = hashlib.sha256()
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                state.update(chunk)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    return state.hexdigest()
-
-
 @dataclass(frozen=True)
 class Sample:
     id: str
@@ -62,10 +51,6 @@ class Sample:
         return folder / self.files[role].path
 
 
-def is_built_set(folder: Path) -> bool:
-    return (folder / SETTINGS).is_file()
-
-
 def sets_and_other_files(folder: Path) -> tuple[list[Path], list[Path]]:
     """The built sets at or below `folder`, and the files outside them: fog is not a source."""
     names = list_files(folder)
@@ -76,9 +61,8 @@ def sets_and_other_files(folder: Path) -> tuple[list[Path], list[Path]]:
 def read_set(folder: Path, split: str | None = None) -> list[Sample]:
     """The samples of a finished set: all of them, or those of one split."""
     if not (folder / MANIFEST).is_file():
-        cause = (
-            "is unfinished; run its build again" if is_built_set(folder) else f"has no {MANIFEST}"
-        )
+        is_begun = (folder / SETTINGS).is_file()
+        cause = "is unfinished; run its build again" if is_begun else f"has no {MANIFEST}"
         raise InputError(f"{folder}: {cause}")
     samples = read_samples(folder / MANIFEST)
     chosen = [sample for sample in samples if split in (None, sample.split)]

@@ -16,7 +16,7 @@ from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.layouts import Frame, find_frames
 from unhaze.datasets.manifest import File, Sample, sets_and_other_files
-from unhaze.fog.metric import NOMINAL_MEDIAN_M
+from unhaze.fog.depth import NOMINAL_MEDIAN_M
 from unhaze.fog.options import BIDNET_AIRLIGHTS, Weather, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.images import Picture, read_picture
@@ -32,20 +32,16 @@ class StereoSettings:
     rig: Rig | None = None  # stands in for the source's own
     map_scale: float | None = None
 
-    def weather(self, frame: Frame, beta: float) -> Weather:
-        light = draw(BIDNET_AIRLIGHTS, self.seed, frame.name, beta)
-        return Weather(beta=beta, airlight=light, linear=self.linear)
-
 
 class StereoBuilder:
-    def __init__(self, root: Path, output: Path, settings: StereoSettings) -> None:
+    def __init__(self, root: Path, output: Path, settings: StereoSettings, overwrite: bool) -> None:
         if not root.is_dir():
             raise InputError(f"{root}: no such folder")
         self.frames = find_frames(root, sets_and_other_files(root)[1])
         self.root, self.settings = root, settings
         self._claims = Counter(frame.name.casefold() for frame in self.frames)
         described = {"builder": "stereo", "renderer": RENDERER_VERSION, **asdict(settings)}
-        self.build = Build(output, described)
+        self.build = Build(output, described, overwrite)
         self._vanished = self.build.expect([frame.name for frame in self.frames])
         self._samples: list[Sample] = []
 
@@ -67,19 +63,14 @@ class StereoBuilder:
 
     def run(self, workers: Workers) -> Iterator[Outcome]:
         """One outcome a frame, in order. A full disk stops the build; a bad frame does not."""
-        jobs = (
-            _FrameTask(
-                self.root,
-                self.settings,
-                frame,
-                self.build.slot(frame.name),
-                self._claims[frame.name.casefold()] > 1,
-            )
-            for frame in self.frames
-        )
-        for outcome, samples in workers.map(_FrameTask.run, jobs):
+        for outcome, samples in workers.map(_FrameTask.run, map(self._task, self.frames)):
             self._samples += samples
             yield outcome
+
+    def _task(self, frame: Frame) -> "_FrameTask":
+        has_namesake = self._claims[frame.name.casefold()] > 1
+        slot = self.build.slot(frame.name)
+        return _FrameTask(self.root, self.settings, frame, slot, has_namesake)
 
     def finish(self) -> list[Sample]:
         if not self._samples:
@@ -99,9 +90,8 @@ class _FrameTask:
 
     def run(self) -> tuple[Outcome, list[Sample]]:
         samples: list[Sample] = []
-        return attempt(
-            partial(self._ensure, samples), self.root / self.frame.left, InputError
-        ), samples
+        outcome = attempt(lambda: self._ensure(samples), self.root / self.frame.left, InputError)
+        return outcome, samples
 
     def _ensure(self, samples: list[Sample]) -> list[str]:
         frame = self.frame
@@ -131,25 +121,18 @@ class _FrameTask:
         scene = depth.scene(pictures, settings.rig or self._rig(frame, pictures[0]))
 
         clear = [picture.pixels for picture in pictures]
-        written = SceneFiles(self.slot.folder, frame.name, clear, scene.scene_depth, pictures)
+        written = SceneFiles(self.slot.folder, frame.name, clear, scene, pictures)
 
         samples = []
         for beta in settings.betas:
-            weather, tag = settings.weather(frame, beta), f"_beta_{beta!r}"
+            light = draw(BIDNET_AIRLIGHTS, settings.seed, frame.name, beta)
+            weather = Weather(beta=beta, airlight=light, linear=settings.linear)
             results = scene.fog(weather)
-            parameters = {
-                "beta": beta,
-                "airlight": weather.airlight_rgb,
-                "linear": settings.linear,
-                "in_metres": scene.is_metric and frame.is_in_metres,
-                "rig": scene.rig and asdict(scene.rig),
-                "disparity": written.encoding,
-            }
-            files = written.add(results, tag)
-            identity = frame.name + tag, frame.name, frame.split(self.root)
-            samples.append(
-                Sample(*identity, settings.seed, RENDERER_VERSION, parameters, sources, files)
-            )
+            in_metres = scene.is_metric and frame.is_in_metres
+            parameters = written.parameters(weather, in_metres=in_metres)
+            files = written.add(results, tag := f"_beta_{beta!r}")
+            identity = frame.name + tag, frame.name, frame.split(self.root), settings.seed
+            samples.append(Sample(*identity, RENDERER_VERSION, parameters, sources, files))
         notices += results[0].notices
         return samples
 

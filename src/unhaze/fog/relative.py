@@ -23,9 +23,8 @@ def relative_scene(
         for nearness in scene_depth.nearness
     ]
     blurred = [blur_by_depth(*eye, law.blur_px) for eye in zip(images, depths, strict=True)]
-    return ClearScene(
-        blurred, depths, scene_depth, airlight=max_rgb(images[0], law.airlight_percentile)
-    )
+    airlight = max_rgb(images[0], law.airlight_percentile)
+    return ClearScene(blurred, depths, scene_depth, airlight=airlight)
 
 
 def max_rgb(image: np.ndarray, percentile: float) -> tuple[float, ...]:
@@ -49,8 +48,7 @@ def blur_by_depth(image: np.ndarray, depth: np.ndarray, far_sigma_px: float) -> 
         sharp = pixels[..., channel].astype(np.float32)
         plane = sharp.copy()
         for step, share in enumerate(shares, 1):
-            plane += share * (
-                cv2.GaussianBlur(sharp, (0, 0), far_sigma_px * step / _BLUR_STEPS) - plane
-            )
+            soft = cv2.GaussianBlur(sharp, (0, 0), far_sigma_px * step / _BLUR_STEPS)
+            plane += share * (soft - plane)
         pixels[..., channel] = plane + rounding
     return blurred

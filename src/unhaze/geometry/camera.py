@@ -81,6 +81,5 @@ def _scaled(
     matrix: tuple[float, ...], old: tuple[float, float], new: tuple[int, int]
 ) -> np.ndarray:
     x, y = np.divide(new, old)
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]) @ np.reshape(
-        matrix, (3, 3)
-    )
+    scaling = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+    return scaling @ np.reshape(matrix, (3, 3))

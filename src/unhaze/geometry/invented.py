@@ -16,16 +16,14 @@ def invent_nearness(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     sky = find_sky(image)
     rows, columns = np.indices((height, width), np.float32)
     horizon = max(rng.uniform(-0.4, 0.35), sky.mean())
-    slope = (rows / height - horizon) / (1 - horizon) + rng.normal(0, 0.15) * (
-        columns / width - 0.5
-    )
+    tilt = rng.normal(0, 0.15) * (columns / width - 0.5)
+    slope = (rows / height - horizon) / (1 - horizon) + tilt
     ground = rng.uniform(0.04, 0.2) + 0.8 * slope.clip(0, 1)
 
     seeds = np.zeros((height, width), np.int32)
     count = int(rng.integers(10, 40))
-    seeds[rng.integers(height, size=count), rng.integers(width, size=count)] = np.arange(
-        1, count + 1
-    )
+    places = rng.integers(height, size=count), rng.integers(width, size=count)
+    seeds[places] = np.arange(1, count + 1)
     regions = cv2.watershed(cv2.GaussianBlur(image, (0, 0), 1.5), seeds)
     nearness = ground.copy()
     for label in range(1, count + 1):
@@ -36,7 +34,6 @@ def invent_nearness(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     guide = cv2.GaussianBlur(image, (0, 0), 1).astype(np.float32) / 255
     weight = (regions > 0) & ~sky
-    nearness = smooth_within_edges(
-        nearness, weight, guide, reach_px=width * rng.uniform(0.03, 0.2), edge=0.7
-    )
+    reach_px = width * rng.uniform(0.03, 0.2)
+    nearness = smooth_within_edges(nearness, weight, guide, reach_px=reach_px, edge=0.7)
     return np.where(sky, 0, nearness.clip(0.02, 1)).astype(np.float32)

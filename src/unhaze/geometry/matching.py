@@ -140,6 +140,5 @@ def densify(
     # Matches far from their surface's consensus are outliers, or foreground that has bled out.
     weight = weight / (1 + np.nan_to_num(behind - broad) ** 2) ** 2
     dense = smooth_within_edges(behind, weight, guide, reach_px=5, edge=0.25)
-    return cv2.medianBlur(
-        np.where(sky, horizon_px, np.maximum(dense, horizon_px)).astype(np.float32), 3
-    )
+    dense = np.where(sky, horizon_px, np.maximum(dense, horizon_px))
+    return cv2.medianBlur(dense.astype(np.float32), 3)

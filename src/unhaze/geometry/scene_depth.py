@@ -9,8 +9,7 @@ import numpy as np
 from unhaze.core.errors import InputError
 from unhaze.core.rig import Rig
 from unhaze.geometry.completion import segment_width_px, surfaces
-from unhaze.geometry.consistency import faint_detail_agrees, hidden_from_the_right, photo_consistent
-from unhaze.geometry.fgi import enlarge_guided
+from unhaze.geometry.contrib import enlarge_guided
 from unhaze.geometry.flow import Flow
 from unhaze.geometry.matching import (
     LEAST_PARALLAX_PX,
@@ -21,7 +20,13 @@ from unhaze.geometry.matching import (
     match_pair,
     shift_rows,
 )
-from unhaze.geometry.reprojection import fill_from_behind, reproject
+from unhaze.geometry.reprojection import (
+    faint_detail_agrees,
+    fill_from_behind,
+    hidden_from_the_right,
+    photo_consistent,
+    reproject,
+)
 from unhaze.geometry.scaling import reduced, resized
 from unhaze.geometry.sky import find_sky
 

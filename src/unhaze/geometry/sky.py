@@ -17,13 +17,12 @@ def find_sky(
     """
     colour = cv2.GaussianBlur(image, (0, 0), 0.8).astype(np.float32)
     red, green, blue = colour.transpose(2, 0, 1)
-    sky_coloured = ((blue > 165) & (blue > red - 12)) | (
-        (blue > 110) & (blue > red + 25) & (blue > green)
-    )
+    is_pale = (blue > 165) & (blue > red - 12)
+    is_blue = (blue > 110) & (blue > red + 25) & (blue > green)
     square = np.ones((3, 3), np.uint8)
     smooth = cv2.morphologyEx(colour, cv2.MORPH_GRADIENT, square).max(2) < 14
     count, labels, boxes, centres = cv2.connectedComponentsWithStats(
-        (sky_coloured & smooth).astype(np.uint8), connectivity=4
+        ((is_pale | is_blue) & smooth).astype(np.uint8), connectivity=4
     )
     height, areas = image.shape[0], boxes[:, cv2.CC_STAT_AREA]
     along_top = np.bincount(labels[height // 100], minlength=count)

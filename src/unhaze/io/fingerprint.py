@@ -24,14 +24,18 @@ def program_fingerprint() -> str:
     return fingerprint(metadata.version("unhaze"), files)
 
 
-def _as_json(value: Any) -> object:
-    if not isinstance(value, Path):
-        return vars(value) if is_dataclass(value) else value.tolist()
+def file_hash(path: Path) -> str:
     state = hashlib.sha256()
     try:
-        with value.open("rb") as file:
-            for block in iter(lambda: file.read(1 << 20), b""):
-                state.update(block)
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                state.update(chunk)
     except OSError as error:
-        raise InputError(f"{value}: {error.strerror}") from error
+        raise InputError(f"{path}: {error.strerror}") from error
     return state.hexdigest()
+
+
+def _as_json(value: Any) -> object:
+    if isinstance(value, Path):
+        return file_hash(value)
+    return vars(value) if is_dataclass(value) else value.tolist()

@@ -110,7 +110,7 @@ def _load(choice: Choice, device: str, _modified: int | None) -> tuple[Method, E
     assert choice.weights
     if entry and entry.kind == "torch":
         try:
-            load = resolve("methods.published.running:load")
+            load = resolve("methods.published.tiling:load")
             return load(choice.name, resolve(entry.code), choice.weights, device), entry
         except ModuleNotFoundError as error:
             raise missing_extra(choice.name, error.name, "networks") from error

@@ -42,8 +42,7 @@ def _decide(folder: Path, body: Any) -> Reply:
         case {"id": str(frame_id), "keep": True | False | None as keep}:
             candidates.check_id(frame_id)
             decisions = candidates.read_decisions(folder) | {frame_id: keep}
-            candidates.write_decisions(
-                folder, {i: k for i, k in decisions.items() if k is not None}
-            )
+            decided = {name: value for name, value in decisions.items() if value is not None}
+            candidates.write_decisions(folder, decided)
             return Reply.of_json(body)
     raise InputError("a decision is an id, and whether to keep it")

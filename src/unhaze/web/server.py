@@ -57,26 +57,20 @@ class _Handler(BaseHTTPRequestHandler):
     server: LocalServer
     timeout = 30
 
-    def do_GET(self) -> None:
-        self._answer(has_body=False)
-
-    def do_POST(self) -> None:
-        self._answer(has_body=True)
-
     def log_message(self, *_: Any, **__: Any) -> None:
         """Library code does not print."""
 
-    def _answer(self, *, has_body: bool) -> None:
+    def do_GET(self) -> None:
+        has_body = self.command == "POST"
         status, reply = HTTPStatus.OK, None
         try:
             if not self._is_from_our_page(has_body):
                 status = HTTPStatus.FORBIDDEN
             elif not has_body and self.path in self.server.files:
                 reply = Reply.of_file(self.server.files[self.path])
-            elif (
-                reply := self.server.routes(self.path, self._body() if has_body else None)
-            ) is None:
-                status = HTTPStatus.NOT_FOUND
+            else:
+                reply = self.server.routes(self.path, self._body() if has_body else None)
+                status = HTTPStatus.OK if reply else HTTPStatus.NOT_FOUND
         except (UnhazeError, ValueError, OSError, RecursionError) as error:
             status, reply = HTTPStatus.BAD_REQUEST, Reply.of_json({"error": str(error)})
         reply = reply or Reply.of_json({"error": status.phrase})
@@ -86,6 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(reply.content)
+
+    do_POST = do_GET
 
     def _is_from_our_page(self, has_body: bool) -> bool:
         """The host stops a name that was pointed here, and the rest stop other sites' pages."""

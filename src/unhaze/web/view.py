@@ -5,13 +5,10 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from unhaze.batch.jobs import Job, claim_of
 from unhaze.batch.stills import Still
 from unhaze.core.errors import InputError
 from unhaze.core.images import to_rgb8
-from unhaze.core.result import Result
 from unhaze.geometry.scaling import preview_jpeg
 from unhaze.methods.loading import choose
 from unhaze.methods.table import METHODS
@@ -49,9 +46,8 @@ class Viewer:
             self._claim.check()
             with self._claim.logging():
                 notices = self._still.write(self._job, self._results)
-        return Reply.of_json(
-            {"saved": [str(view.target) for view in self._job], "notices": notices}
-        )
+        saved = [str(view.target) for view in self._job]
+        return Reply.of_json({"saved": saved, "notices": notices})
 
     def _dehaze(self, body: Any) -> None:
         match body:
@@ -63,7 +59,7 @@ class Viewer:
                 raise InputError("give one of the page's methods, and a strength")
 
     def _state(self) -> Reply:
-        first: Result = self._results[0]
+        first = self._results[0]
         return Reply.of_json(
             {
                 "name": self._still.source.name,
@@ -80,10 +76,10 @@ class Viewer:
     def _picture(self, kind: str, eye: int) -> Reply | None:
         if eye >= len(self._results):
             return None
-        image: np.ndarray | None = self._still.views[eye]
-        if kind != "hazy":
-            result = self._results[eye]
-            image = result.image if kind == "clear" else result.transmission
+        if kind == "transmission":
+            image = self._results[eye].transmission
+        else:
+            image = self._results[eye].image if kind == "clear" else self._still.views[eye]
         if image is None:
             return None
         return Reply(preview_jpeg(to_rgb8(image), _SIDE_PX, _QUALITY), "image/jpeg")

@@ -12,8 +12,8 @@ from street import write
 
 from unhaze import OutputError
 from unhaze.datasets import files
+from unhaze.datasets.films.builder import held_out_shots
 from unhaze.datasets.films.candidates import read_candidates, read_decisions
-from unhaze.datasets.films.split import held_out_shots
 from unhaze.datasets.manifest import read_set
 from unhaze.datasets.pytorch import FoggyPairs
 from unhaze.web.review import review_server

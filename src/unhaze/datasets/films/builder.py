@@ -15,11 +15,14 @@ from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Order
 from unhaze.datasets.films.selection import Selector, without_repeats
 from unhaze.datasets.films.sources import PairSource, find_sources
-from unhaze.datasets.films.split import held_out_shots
-from unhaze.datasets.manifest import Sample, file_hash, read_samples
+from unhaze.datasets.manifest import Sample, read_samples
 from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
 from unhaze.fog.scene import RENDERER_VERSION
+from unhaze.io.fingerprint import file_hash
 from unhaze.io.records import MALFORMED
+
+_BUILDER = {"builder": "movies", "renderer": RENDERER_VERSION}
+TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,14 @@ class RenderTask:
         return [replace(sample, split=self.split, sources=self.source.files) for sample in done]
 
 
+@dataclass
 class FilmBuilder:
-    def __init__(
-        self, output: Path, workers: Workers, progress: Progress, report: Callable[[str], None]
-    ) -> None:
-        self.output, self.failures = output, 0
-        self._workers, self._progress, self._report = workers, progress, report
+    output: Path
+    workers: Workers
+    progress: Progress
+    report: Callable[[str], None]
+    overwrite: bool
+    failures: int = 0
 
     def choose(
         self, paths: Sequence[Path], settings: FilmSettings, *, layout: str | None,
@@ -54,20 +59,20 @@ class FilmBuilder:
     ) -> list[Sample]:  # fmt: skip
         """Cut and screen the films, and render what screening or the reviewer keeps."""
         classifier = None if settings.keep_indoor else OutdoorClassifier(model)
-        described = {"builder": "movies", "renderer": RENDERER_VERSION, **asdict(settings)}
-        build, decisions = Build(self.output, described), read_decisions(self.output)
+        build = Build(self.output, _BUILDER | asdict(settings), self.overwrite)
+        decisions = read_decisions(self.output)
         selector = Selector(self.output, settings.law, classifier)
         found = []
         for source in self._sources(paths):
             try:
-                found += selector.picks(source, layout, right_first, self._progress, self._report)
+                found += selector.picks(source, layout, right_first, self.progress, self.report)
             except InputError as error:
                 self._fail(str(error))
         if not found:
             build.abandon()
             raise InputError("there are no stereo frames to choose from")
         if vanished := build.expect([pick.candidate.id for pick in found]):
-            self._report(f"frames whose film was not read, and that leave the set: {len(vanished)}")
+            self.report(f"frames whose film was not read, and that leave the set: {len(vanished)}")
 
         picks = list(without_repeats(list(self._each(selector.judge, found, "Screening"))))
         write_candidates(self.output, (pick.candidate for pick in picks))
@@ -75,7 +80,7 @@ class FilmBuilder:
         dropped = [pick.candidate for pick in picks if not pick.candidate.is_kept(decisions)]
         causes = Counter("by review" if c.id in decisions else c.reasons[0] for c in dropped)
         counts = "".join(f"; {cause} {count}" for cause, count in causes.most_common())
-        self._report(f"frames kept: {len(kept)} of {len(picks)}{counts}")
+        self.report(f"frames kept: {len(kept)} of {len(picks)}{counts}")
 
         frames = [(pick.source.film, pick.candidate.shot) for pick in kept]
         held_out, jobs = held_out_shots(frames, settings.seed), []
@@ -103,11 +108,10 @@ class FilmBuilder:
                 raise InputError(f"{manifest}: needs {names}, and no film given has that content")
             jobs.append(RenderTask(sources[key], order, first.split))
 
-        described = {"builder": "movies", "renderer": RENDERER_VERSION}
-        build = Build(self.output, described | {"manifest": file_hash(manifest)})
+        build = Build(self.output, _BUILDER | {"manifest": file_hash(manifest)}, self.overwrite)
         samples, expected = self._render(build, jobs, []), {s.id: s.files for s in wanted}
         if unequal := sum(sample.files != expected.get(sample.id) for sample in samples):
-            self._report(
+            self.report(
                 f"samples whose bytes differ, as other library versions can cause: {unequal}"
             )
         return samples
@@ -137,8 +141,8 @@ class FilmBuilder:
         self, work: Callable[[Item], Done], items: Sequence[Item], label: str
     ) -> Iterator[Done]:
         """In order, and without the items whose input is bad."""
-        outcomes = self._workers.map(or_input_error(work), items)
-        for outcome in self._progress(outcomes, label, len(items)):
+        outcomes = self.workers.map(or_input_error(work), items)
+        for outcome in self.progress(outcomes, label, len(items)):
             if isinstance(outcome, InputError):
                 self._fail(str(outcome))
             else:
@@ -146,4 +150,30 @@ class FilmBuilder:
 
     def _fail(self, message: str) -> None:
         self.failures += 1
-        self._report(message)
+        self.report(message)
+
+
+def held_out_shots(frames: Sequence[tuple[str, str]], seed: int) -> set[str]:
+    """`frames` holds each one's film and shot, in order. Whole films are held out for testing.
+
+    Of a lone film, one run of shots is, since neighbouring shots often show the same place.
+    """
+    is_one_film = len({film for film, _ in frames}) == 1
+    sizes = Counter(shot if is_one_film else film for film, shot in frames)
+    if is_one_film:
+        groups = list(sizes)
+        start = int(draw((0, len(groups)), seed))
+        groups = groups[start:] + groups[:start]
+    else:
+        # A film goes by its first shot, whose name comes from its content and not from its path.
+        firsts = dict(reversed(frames))
+        groups = sorted(sizes, key=lambda film: draw((0, 1), seed, firsts[film]))
+
+    chosen, missing = set(), TEST_SHARE * len(frames)
+    for group in groups:
+        if abs(missing - sizes[group]) < abs(missing):
+            chosen.add(group)
+            missing -= sizes[group]
+    if not chosen and len(groups) > 1:
+        chosen = {min(groups, key=sizes.__getitem__)}
+    return {shot for film, shot in frames if (shot if is_one_film else film) in chosen}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -59,21 +58,13 @@ class Order:
         """The split is left for the caller to fill in."""
         eyes = self.place.crop(source.eyes(self.place.packing, self.place.pts))
         scene = relative_scene(eyes, depth_from_flow(eyes, flow_of(eyes, source)), self.law)
-        written = SceneFiles(folder, self.scene, eyes, scene.scene_depth)
+        written = SceneFiles(folder, self.scene, eyes, scene)
         samples = []
         for number, beta in enumerate(self.betas):
-            parameters: dict[str, Any] = {
-                "beta": beta,
-                "airlight": scene.airlight,
-                "linear": False,
-                "in_metres": False,
-                "rig": None,
-                "disparity": written.encoding,
-                **asdict(self.law),
-                "shot": self.shot,
-                "place": asdict(self.place),
-            }
-            files = written.add(scene.fog(Weather(beta=beta)), f"_{number}")
+            weather = Weather(beta=beta)
+            parameters = written.parameters(weather, in_metres=False) | asdict(self.law)
+            parameters |= {"shot": self.shot, "place": asdict(self.place)}
+            files = written.add(scene.fog(weather), f"_{number}")
             identity = f"{self.scene}_{number}", self.scene, "", self.seed, RENDERER_VERSION
             samples.append(Sample(*identity, parameters, source.files, files))
         return samples

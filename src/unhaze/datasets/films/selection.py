@@ -55,22 +55,14 @@ class Selector:
         if packing:
             report(f"{source.paths[0]}: {probed['told']}")
         cut = self._cached(f"{source.key}/shots", lambda: _cut(source, progress))
-        return [
-            Pick(
-                source,
-                Place(packing, pts, []),
-                Candidate(
-                    f"{source.key}/{frame:06d}",
-                    source.name,
-                    f"{source.key}/{number}",
-                    [shot.start, shot.end],
-                    round(pts * cut["seconds_a_tick"], 3),
-                    [],
-                ),
-            )
-            for number, shot in enumerate(Shot(**shot) for shot in cut["shots"])
-            for frame, pts in shot.picks
-        ]
+        picks = []
+        for number, shot in enumerate(Shot(**shot) for shot in cut["shots"]):
+            for frame, pts in shot.picks:
+                names = f"{source.key}/{frame:06d}", source.name, f"{source.key}/{number}"
+                time_s = round(pts * cut["seconds_a_tick"], 3)
+                candidate = Candidate(*names, [shot.start, shot.end], time_s, [])
+                picks.append(Pick(source, Place(packing, pts, []), candidate))
+        return picks
 
     def judge(self, pick: Pick) -> Pick:
         def is_current(found: dict[str, Any]) -> bool:
@@ -79,9 +71,8 @@ class Selector:
 
         found = self._cached(pick.candidate.id, lambda: self._screen(pick), is_current)
         candidate = replace(pick.candidate, reasons=found["reasons"])
-        return Pick(
-            pick.source, replace(pick.place, box=found["box"]), candidate, found["signature"]
-        )
+        place = replace(pick.place, box=found["box"])
+        return Pick(pick.source, place, candidate, found["signature"])
 
     def _screen(self, pick: Pick) -> dict[str, Any]:
         eyes = pick.source.eyes(pick.place.packing, pick.place.pts)

@@ -62,14 +62,11 @@ class Scan:
         is_blank = (contrast < 2) & ((mean < 5) | (mean > 250))
         is_cut[1:] |= is_blank[1:] != is_blank[:-1]
         edges = [0, *(np.flatnonzero(is_cut[1:]) + 1).tolist(), len(mean)]
-        return [
-            Shot(
-                start,
-                end,
-                [(start + i, self.stamps[start + i]) for i in _picks(contrast[start:end])],
-            )
-            for start, end in pairwise(edges)
-        ]
+        shots = []
+        for start, end in pairwise(edges):
+            frames = [start + offset for offset in _picks(contrast[start:end])]
+            shots.append(Shot(start, end, [(frame, self.stamps[frame]) for frame in frames]))
+        return shots
 
 
 def _stands_out(jumps: np.ndarray, least: float) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
-from unhaze.datasets.manifest import File, file_hash, sets_and_other_files
+from unhaze.datasets.manifest import File, sets_and_other_files
 from unhaze.geometry.layout_detection import LayoutDetector
+from unhaze.io.fingerprint import file_hash
 from unhaze.io.folders import find_pairs, map_kind
 from unhaze.io.formats import is_picture_name, is_video_name
 from unhaze.io.images import read_views

@@ -49,8 +49,7 @@ def bidnet_loss(
         pairs.append((prediction.coarse_transmission, transmission))
     per_view = sum(F.mse_loss(estimate[scored], truth) for estimate, truth in pairs)
     if vgg is not None:
-        per_view = per_view + perceptual_weight * F.mse_loss(
-            vgg(prediction.clear[scored]), vgg(target)
-        )
+        perceptual = F.mse_loss(vgg(prediction.clear[scored]), vgg(target))
+        per_view = per_view + perceptual_weight * perceptual
     views_a_pair = 2 * len(target) / len(batch.target)
     return views_a_pair * per_view + F.mse_loss(prediction.airlight, batch.airlight[:, :1])

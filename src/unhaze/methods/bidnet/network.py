@@ -77,11 +77,8 @@ class StereoTransformation(nn.Module):
 class AirlightNet(nn.Sequential):
     def __init__(self) -> None:
         def block() -> list[nn.Module]:
-            return [
-                nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False),
-                nn.BatchNorm2d(WIDTH),
-                nn.ReLU(),
-            ]
+            layer = nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False)
+            return [layer, nn.BatchNorm2d(WIDTH), nn.ReLU()]
 
         layers: list[nn.Module] = [conv(3, WIDTH)]
         for _ in range(3):
@@ -114,9 +111,7 @@ class Branch(nn.Module):
         for parameter in self.finish.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(
-        self, hazy: Tensor, own: Tensor, other: Tensor, airlight: Tensor
-    ) -> tuple[Tensor, ...]:
+    def forward(self, hazy: Tensor, own: Tensor, other: Tensor, airlight: Tensor) -> Prediction:
         gathered = other if self.transform is None else self.transform(own, other)
         transmission = coarse = self.coarse(self.fuse(torch.cat([gathered, own], 1))).float().tanh()
         if self.refine is not None:
@@ -129,7 +124,8 @@ class Branch(nn.Module):
         features = self.dense[0](inverted)
         for layer in self.dense[1:]:
             features = torch.cat([features, layer(features)], 1)
-        return inverted + self.finish(features), transmission, inverted, coarse
+        clear = inverted + self.finish(features)
+        return Prediction(clear, transmission, airlight, inverted, coarse)
 
 
 class BidNet(nn.Module):
@@ -152,14 +148,6 @@ class BidNet(nn.Module):
         airlight = self.airlight(centred[0::2]).float().mean((2, 3), keepdim=True)
         left = self.left(views[0::2], features[0::2], features[1::2], airlight)
         right = self.right(views[1::2], features[1::2], features[0::2], airlight)
-        clear, transmission, inverted, coarse, airlight = (
-            torch.stack(eyes, 1).flatten(0, 1)
-            for eyes in zip((*left, airlight), (*right, airlight), strict=True)
-        )
-        return Prediction(
-            clear,
-            transmission,
-            airlight,
-            inverted,
-            transmission if self.left.refine is None else coarse,
-        )
+        stacked = (torch.stack(eyes, 1).flatten(0, 1) for eyes in zip(left, right, strict=True))
+        both = Prediction(*stacked)
+        return both if self.left.refine else both._replace(coarse_transmission=both.transmission)

@@ -23,9 +23,5 @@ def estimate(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     darkest = patch_minimum(photo.rgb8)
     candidates = haziest_colours(photo.rgb8, darkest_channel(darkest))
     airlight = candidates[len(candidates) // 2]
-    gains = HAZE_REMOVED / 255 / airlight
-    red, green, blue = (
-        plane.astype(np.float32) * gain
-        for plane, gain in zip(cv2.split(darkest), gains, strict=True)
-    )
-    return 1 - np.minimum(np.minimum(red, green), blue), airlight
+    scaled = cv2.transform(darkest.astype(np.float32), np.diag(HAZE_REMOVED / 255 / airlight))
+    return 1 - darkest_channel(scaled), airlight

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.core.guided import filter_by_grey
+from unhaze.geometry.contrib import ximgproc
 from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors.parts import grey_of, haziest_colours
 from unhaze.methods.published.checkpoints import filled, read_matlab
@@ -46,16 +46,15 @@ def load(path: Path) -> nn.Module:
         # Inputs x taps x outputs, with the taps in column order.
         kernel = np.atleast_3d(stored[f"weights_{theirs}"])
         size = math.isqrt(kernel.shape[1])
-        weights[f"{ours}.weight"] = kernel.reshape(len(kernel), size, size, -1).transpose(
-            3, 0, 2, 1
-        )
+        kernel = kernel.reshape(len(kernel), size, size, -1)
+        weights[f"{ours}.weight"] = kernel.transpose(3, 0, 2, 1)
         weights[f"{ours}.bias"] = np.ravel(stored[f"biases_{theirs}"])
     return filled(DehazeNet(), weights)
 
 
 def _restore(run: Run, photo: Photo) -> Restored:
     [rough] = run(photo.planes)
-    transmission = filter_by_grey(grey_of(photo.planes), rough, radius_px=50, epsilon=0.001)
+    transmission = ximgproc().guidedFilter(grey_of(photo.planes), rough, radius=50, eps=0.001)
     # The authors divide by whatever comes out; the floor only keeps that finite.
     return photo.unveiled(transmission.clip(0.01), haziest_colours(photo.rgb8, -rough, 0.01)[-1])
 

@@ -26,9 +26,8 @@ class Gate(nn.Sequential):
     """Scales each pixel, or else each channel by what the whole picture holds."""
 
     def __init__(self, inputs: int, hidden: int, *, by_pixel: bool) -> None:
-        super().__init__(
-            *convolutions([inputs, hidden, 1 if by_pixel else inputs], [1, 1], nn.ReLU)
-        )
+        outputs = 1 if by_pixel else inputs
+        super().__init__(*convolutions([inputs, hidden, outputs], [1, 1], nn.ReLU))
         self.by_pixel = by_pixel
 
     def forward(self, features: Tensor) -> Tensor:

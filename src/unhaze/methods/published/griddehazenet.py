@@ -34,9 +34,8 @@ class DenseBlock(nn.Module):
 class Rescale(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.resize = (nn.Conv2d if outputs > inputs else nn.ConvTranspose2d)(
-            inputs, inputs, 3, 2, 1
-        )
+        kind = nn.Conv2d if outputs > inputs else nn.ConvTranspose2d
+        self.resize = kind(inputs, inputs, 3, 2, 1)
         self.mix = nn.Conv2d(inputs, outputs, 3, 1, 1)
 
     def forward(self, features: Tensor, *larger_size: torch.Size) -> Tensor:

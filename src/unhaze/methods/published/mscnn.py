@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.core.guided import filter_by_grey
+from unhaze.geometry.contrib import ximgproc
 from unhaze.methods.adapter import Photo, Restored
 from unhaze.methods.priors.parts import LUMA, brightest_patches, grey_of
 from unhaze.methods.published.checkpoints import filled, read_matlab
@@ -53,7 +53,7 @@ def _restore(run: Run, photo: Photo) -> Restored:
     # The gain is eased where a pixel is far from the airlight, and then smoothed.
     contrast = (grey - LUMA @ airlight) ** 2
     gain = (contrast + 0.1 / rough.clip(1e-3)) / (contrast + 0.1)
-    gain = filter_by_grey(grey, gain, radius_px=min(grey.shape) // 8, epsilon=0.04)
+    gain = ximgproc().guidedFilter(grey, gain, radius=min(grey.shape) // 8, eps=0.04)
     return photo.unveiled(1 / gain.clip(1 / 0.9, 10), airlight)
 
 

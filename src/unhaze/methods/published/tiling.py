@@ -1,7 +1,8 @@
-"""What a published network needs of its input, and the one wrapper that provides it."""
+"""Running published networks as their authors' test scripts do, in tiles if a picture is large."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -10,7 +11,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from unhaze.methods.adapter import Photo, Restored
+from unhaze.core.errors import InputError, UnhazeError
+from unhaze.core.result import Method
+from unhaze.methods.adapter import Photo, Restored, each_view
+from unhaze.methods.weights import load_network
 
 TILE_PX = 1024
 
@@ -131,3 +135,30 @@ def _cut(side: int, tiling: Tiling) -> list[tuple[slice, Tensor]]:
         rise = rise if start else torch.ones_like(rise)
         tiles.append((slice(first, end), rise - fall * (start + TILE_PX < side)))
     return tiles
+
+
+def load(name: str, spec: Network, path: Path, device: str) -> Method:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UnhazeError(
+            f"{name} on cuda needs an NVIDIA GPU, and a CUDA build of torch from pytorch.org"
+        )
+    is_ours = path.suffix == ".safetensors"
+    network = load_network(path, name) if is_ours else _read_authors_checkpoint(name, spec, path)
+    assert isinstance(network, TiledNetwork)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def run(planes: np.ndarray) -> np.ndarray:
+        return network.in_tiles(torch.from_numpy(planes)[None].to(device))[0].cpu().numpy()
+
+    return each_view(partial(spec.restore, run))
+
+
+def _read_authors_checkpoint(name: str, spec: Network, path: Path) -> TiledNetwork:
+    try:
+        return TiledNetwork(spec, spec.read(path))
+    except ImportError:
+        raise
+    except Exception as error:  # Each reader raises whatever a foreign file happens to cause.
+        raise InputError(
+            f"{path}: is not a checkpoint of {name} that can be read safely"
+        ) from error

@@ -92,9 +92,8 @@ class UhdNet(nn.Module):
             candidates = []
             for guide, mixer, plane in zip(self.guides, self.mixers, tile.split(1, 1), strict=True):
                 inside = torch.cat([places, guide(plane).permute(0, 2, 3, 1)], -1)[:, None]
-                affine = F.grid_sample(grid, inside, align_corners=True)[:, :, 0].unflatten(
-                    1, (3, 4)
-                )
+                sliced = F.grid_sample(grid, inside, align_corners=True)
+                affine = sliced[:, :, 0].unflatten(1, (3, 4))
                 mixed = self.activation(mixer(colour))[:, None]
                 candidates.append((affine[:, :, :3] * mixed).sum(2) + affine[:, :, 3])
             fused = self.fusion(torch.cat(candidates, 1))
