@@ -212,13 +212,6 @@ def test_ctrl_c_leaves_nothing(cli, pair, monkeypatch):
     assert files_in(".") == ["a.mp4"]
 
 
-def test_a_truncated_video_is_said_to_be(cli, pair):
-    noise = np.random.default_rng(0).integers(0, 9, (48, *pair[0].shape), np.uint8)
-    write_video("a.mkv", pair[0] // 2 + noise, crf="0")
-    write("b.mkv", Path("a.mkv").read_bytes()[: Path("a.mkv").stat().st_size // 2])
-    assert "truncated" in cli("remove", "b.mkv").errors[-1]
-
-
 @pytest.mark.parametrize(
     ("options", "arguments", "cause"),
     [

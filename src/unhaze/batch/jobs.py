@@ -11,7 +11,7 @@ from unhaze.core.result import MAPS
 from unhaze.io.claims import Claim, Origin, has_log, identity, origin_of
 from unhaze.io.fingerprint import fingerprint, program_fingerprint
 from unhaze.io.folders import list_files, pair_by_name
-from unhaze.io.formats import is_picture_name, is_video_name
+from unhaze.io.formats import is_picture_name, is_video_name, writable_name
 
 EYES = ("left", "right")
 
@@ -104,6 +104,7 @@ def plan_jobs(
             target = found.folder.parent / (found.folder.name + mark) / found.name
         else:
             target = found.path.with_stem(found.path.stem + mark)
+        target = target if names_a_file else writable_name(target)
         table_path = target.with_name(f"{target.stem}_visibility.csv")
         has_table = "visibility" in save and eye != "right"
         maps = tuple(name for name in MAPS if name in save)

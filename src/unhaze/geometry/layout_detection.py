@@ -1,6 +1,6 @@
 """Telling from its content whether a frame holds two eyes, and how."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -30,9 +30,16 @@ class LayoutDetector:
 
     @classmethod
     def of_video(cls, video: Video) -> "LayoutDetector":
-        count = min(1 + int(video.duration_s / 3), _SAMPLE_FRAMES)
-        frames = (video.frame_near((number + 0.5) / count) for number in range(count))
-        return cls(map(video.to_rgb, frames), video.pixel_aspect)
+        return cls(_sample_frames(video), video.pixel_aspect)
+
+    @classmethod
+    def of_tracks(cls, first: Video, second: Video) -> "LayoutDetector":
+        """Two tracks of one size, as if they were side by side."""
+        return cls(map(np.hstack, zip(_sample_frames(first), _sample_frames(second), strict=True)))
+
+    @property
+    def is_side_by_side(self) -> bool:
+        return bool(self._flows("sbs"))
 
     @property
     def is_anaglyph(self) -> bool:
@@ -66,6 +73,11 @@ class LayoutDetector:
         first = "right" if right_first else "left"
         told = f"{packing.layout} ({told}), {first} eye first ({order})"
         return replace(packing, right_first=right_first), told
+
+
+def _sample_frames(video: Video) -> Iterator[np.ndarray]:
+    count = min(1 + int(video.duration_s / 3), _SAMPLE_FRAMES)
+    return (video.to_rgb(video.frame_near((number + 0.5) / count)) for number in range(count))
 
 
 def _matching(frames: list[np.ndarray], direction: str) -> list[Flow]:

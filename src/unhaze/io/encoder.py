@@ -1,19 +1,21 @@
-"""Coding frames again as their source had them: depth, colour tags, turn, times and stereo tag."""
+"""Coding frames again as their source had them: depth, colour tags, turn, times and 3D tags."""
 
 import re
-import struct
 from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.context import Flags
 
 from unhaze.core.errors import InputError, OutputError
+from unhaze.io.coding import chroma_siting, is_lossless
+from unhaze.io.display_matrix import display_matrix
 from unhaze.io.video import Video
 from unhaze.io.yuv import LUMA_WEIGHTS, bare_copy
 
 _PLANAR_YUV = re.compile(r"yuvj?4(20|22|44)p((10|12)le)?")
-_LOSSLESS_CODECS = ("ffv1", "huffyuv", "ffvhuff", "utvideo", "rawvideo", "png")
-_BT709 = 1
+_BT709, _FULL_RANGE, _UNKNOWN_LEVEL = 1, 2, -99
+_ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9"}
 # H.264's frame packing type, and the start of its message for each order of the eyes. x264 can
 # write only the first, so the second is patched in.
 _FRAME_PACKINGS = {
@@ -32,8 +34,20 @@ CODECS = {
 }
 
 
+def check_codable(video: Video) -> None:
+    """Raise InputError if its frames could not be changed and coded again as they are."""
+    path, frame = video.path, video.first_frame
+    video.stereo_tag()
+    if frame.interlaced_frame:
+        raise InputError(f"{path}: is interlaced; deinterlace it first")
+    if any(component.is_alpha for component in frame.format.components):
+        raise InputError(f"{path}: has transparency, which would be lost; flatten it first")
+    if not frame.format.is_rgb and Video.matrix_of(frame) not in LUMA_WEIGHTS:
+        raise InputError(f"{path}: its colour matrix is unusual; convert it to BT.709")
+
+
 class Encoder:
-    """Adds a video stream to `output`."""
+    """Adds a video stream to `output`, for a video that has passed `check_codable`."""
 
     def __init__(
         self, video: Video, output: av.container.OutputContainer, target: Path, lossless: bool
@@ -41,13 +55,14 @@ class Encoder:
         self._video, self._container = video, output.format.name
         self.notices: list[str] = []
         self._durations: dict[int | None, int] = {}
+        self._frame_count = 0
         self._amendment: tuple[bytes, bytes] | None = None
-        first, source = video.frame_near(0), video.stream
+        first, source = video.first_frame, video.stream
         self._size = first.width, first.height
         self._format, self.matrix = self._working_format(first)
 
-        lossless = lossless or source.codec_context.name in _LOSSLESS_CODECS
-        codec = self._codec(lossless)
+        lossless, siting = lossless or is_lossless(video), chroma_siting(video)
+        codec = self._codec(lossless, siting)
         if (
             codec.startswith("libx")
             and "444" not in self._format
@@ -57,9 +72,17 @@ class Encoder:
                 f"{target}: H.264 and HEVC need even sides; write .mkv with --lossless"
             )
         rate, options = source.guessed_rate or source.average_rate, CODECS[codec][lossless].copy()
-        self.stream: Any = output.add_stream(codec, rate, options, time_base=source.time_base)
+        options["chroma_sample_location"] = siting
+        inherits = codec == self._own_codec and self._has_header_tags()
+        self.stream: Any = (
+            self._add_like_source(output, rate, options)
+            if inherits
+            else output.add_stream(codec, rate, options, time_base=source.time_base)
+        )
         self._describe(self.planar(first), codec)
-        self._keep_stereo_tag(first, codec)
+        self._keep_stereo_tag(codec)
+        if inherits:
+            self.stream.codec_context.open()
 
     def planar(self, frame: av.VideoFrame) -> av.VideoFrame:
         if (frame.width, frame.height) != self._size:
@@ -77,24 +100,22 @@ class Encoder:
             self._durations[frame.pts] = frame.duration
             # FFmpeg would see "right first" on the frame, and tell x264 to write no packing at all.
             frame = bare_copy(frame) if self._amendment else frame
+            self._frame_count += 1
         packets = self.stream.encode(frame)
         for packet in packets:
             if self._amendment and packet.is_keyframe:
                 packet.update(bytes(packet).replace(*self._amendment, 1))
+            # x265 gives wild decoding times to a clip that is too short to reorder.
+            if frame is None and self._frame_count <= 2:
+                packet.dts = packet.pts
             packet.duration = self._durations.pop(packet.pts, packet.duration)
         return packets
 
     def _working_format(self, frame: av.VideoFrame) -> tuple[str, int]:
         """A planar YUV pixel format, and its matrix."""
-        path, layout, matrix = self._video.path, frame.format, Video.matrix_of(frame)
-        if frame.interlaced_frame:
-            raise InputError(f"{path}: is interlaced; deinterlace it first")
-        if any(component.is_alpha for component in layout.components):
-            raise InputError(f"{path}: has transparency, which would be lost; flatten it first")
+        layout, matrix = frame.format, Video.matrix_of(frame)
         if layout.is_rgb:
             matrix = _BT709
-        elif matrix not in LUMA_WEIGHTS:
-            raise InputError(f"{path}: its colour matrix is unusual; convert it to BT.709")
         elif matrix != frame.colorspace:
             standard = 709 if matrix == _BT709 else 601
             self.notices.append(f"it names no colour matrix, so BT.{standard} is assumed")
@@ -104,13 +125,48 @@ class Encoder:
         self.notices.append(f"its {layout.name} pixels are written as {name}")
         return name, matrix
 
-    def _codec(self, lossless: bool) -> str:
+    @property
+    def _own_codec(self) -> str | None:
+        return _ENCODERS.get(self._video.stream.codec_context.name)
+
+    def _codec(self, lossless: bool, siting: str) -> str:
+        first = self.planar(self._video.first_frame)
         if self._container == "webm":
             return "libvpx-vp9"
-        if lossless and self._container in ("matroska", "avi"):
+        if self._own_codec and self._has_header_tags():
+            return self._own_codec
+        # FFV1 leaves colour tags to the container, and AVI has none. H.264 carries its own.
+        needs_tags = (
+            first.color_range == _FULL_RANGE
+            or Video.matrix_of(av.VideoFrame(2, first.height)) != self.matrix
+            or siting not in ("left", "unspecified")
+        )
+        if lossless and (
+            self._container == "matroska" or (self._container == "avi" and not needs_tags)
+        ):
             return "ffv1"
-        is_hevc = self._video.stream.codec_context.name == "hevc"
+        # FFmpeg has no AVI tag for HEVC.
+        is_hevc = self._own_codec == "libx265" and self._container != "avi"
         return "libx265" if is_hevc or self._format.endswith("12le") else "libx264"
+
+    def _has_header_tags(self) -> bool:
+        """Whether it has a 360-degree tag or a stereo box that this container can hold too."""
+        if self._video.first_frame.side_data.get("SPHERICAL"):
+            return self._container in ("mp4", "mov", "matroska", "webm")
+        return self._container == "mp4" and bool(self._video.stereo_tag())
+
+    def _add_like_source(
+        self, output: av.container.OutputContainer, rate: Any, options: dict[str, str]
+    ) -> Any:
+        """PyAV passes on a header's tags only with all else in it, so the rest is set back."""
+        stream = output.add_stream_from_template(self._video.stream, opaque=False)
+        context = stream.codec_context
+        context.framerate, context.bit_rate, context.level = rate, 0, _UNKNOWN_LEVEL
+        context.extradata = None
+        context.flags = Flags.global_header | Flags.closed_gop
+        # To x264 a profile is a ceiling, and the source's may be too low.
+        context.options = options | ({"profile": "high444"} if context.name == "libx264" else {})
+        return stream
 
     def _describe(self, first: av.VideoFrame, codec: str) -> None:
         context = self.stream.codec_context
@@ -120,12 +176,12 @@ class Encoder:
             setattr(context, name, getattr(first, name))
         if pixel_aspect := self._video.stream.sample_aspect_ratio:
             context.sample_aspect_ratio = pixel_aspect
-        if turn := first.side_data.get("DISPLAYMATRIX"):
-            self.stream.set_display_matrix(struct.unpack("=9i", bytes(turn)))
+        if matrix := display_matrix(self._video.first_frame):
+            self.stream.set_display_matrix(matrix)
         if codec == "libx265" and self._container in ("mp4", "mov"):
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default.
 
-    def _keep_stereo_tag(self, first: av.VideoFrame, codec: str) -> None:
+    def _keep_stereo_tag(self, codec: str) -> None:
         """Matroska takes it by name. In other containers, H.264 carries it in each key frame."""
         if tag := self._video.stereo_tag():
             if self._container in ("matroska", "webm"):
@@ -134,7 +190,3 @@ class Encoder:
                 kind, left_first, right_first = _FRAME_PACKINGS[tag.direction]
                 self.stream.codec_context.options["x264-params"] = f"frame-packing={kind}"
                 self._amendment = (left_first, right_first) if tag.right_first else None
-            else:
-                self.notices.append("its stereo tag cannot be kept; write .mkv")
-        if first.side_data.get("SPHERICAL"):
-            self.notices.append("its 360-degree tag cannot be kept")

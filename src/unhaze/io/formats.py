@@ -63,6 +63,10 @@ CONTAINERS = {
     ".webm": "webm",
     ".avi": "avi",
 }
+# These are read too. Their results are Matroska, which holds the most kinds of sound.
+_READ_ONLY_VIDEO = (
+    ".3g2", ".3gp", ".asf", ".flv", ".mpeg", ".mpg", ".mxf", ".ogv", ".vob", ".wmv", ".y4m",
+)  # fmt: skip
 
 # Many of these would open as a TIFF or JPEG, but as a thumbnail or as half of the picture.
 ADVICE_BY_SUFFIX = {
@@ -88,21 +92,21 @@ ADVICE_BY_SUFFIX = {
         (".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"),
         f"this format is not read; convert it to {FORMAT_NAMES}",
     ),
+    **dict.fromkeys(
+        (".bag", ".db3", ".mcap"),
+        "ROS bags are not read; save its frames as pictures or a video",
+    ),
 }
 _BY_SUFFIX = {suffix: format_ for format_ in FORMATS for suffix in format_.suffixes}
 
 
 def is_video_name(path: Path) -> bool:
-    return path.suffix.lower() in (
-        *CONTAINERS,
-        ".3gp",
-        ".flv",
-        ".mpg",
-        ".mxf",
-        ".ogv",
-        ".wmv",
-        ".y4m",
-    )
+    return path.suffix.lower() in (*CONTAINERS, *_READ_ONLY_VIDEO)
+
+
+def writable_name(path: Path) -> Path:
+    """The name for a result that takes its source's."""
+    return path.with_suffix(".mkv") if path.suffix.lower() in _READ_ONLY_VIDEO else path
 
 
 def is_picture_name(path: Path) -> bool:

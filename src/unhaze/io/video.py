@@ -1,16 +1,20 @@
 """Reading video, through FFmpeg."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import av
 import numpy as np
+from av.stream import Disposition
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_pixel_count
+from unhaze.io.display_matrix import DisplayTransform
+from unhaze.io.mp4_boxes import st3d_direction
 from unhaze.io.packing import StereoTag
 
 CONVERT_ADVICE = "convert it to side-by-side with a tool that decodes both views"
@@ -22,7 +26,8 @@ _MULTILAYER = 1 << 21
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator["Video"]:
+def open_video(path: Path, index: int | None = None) -> Iterator["Video"]:
+    """`index` is a stream's, and by default that of the one which a player would show."""
     try:
         # An open file, because FFmpeg would read a name as a URL or a pattern; and no protocol, so
         # that a playlist posing as a film fetches nothing.
@@ -32,7 +37,7 @@ def open_video(path: Path) -> Iterator["Video"]:
                 file, "r", options={"protocol_whitelist": ""}, metadata_errors="replace"
             ) as source,
         ):
-            yield Video(path, source)
+            yield Video(path, source, index)
     except av.FFmpegError as error:
         raise InputError(f"{path}: is damaged, or is not a video ({error.strerror})") from error
     except OSError as error:
@@ -40,9 +45,18 @@ def open_video(path: Path) -> Iterator["Video"]:
 
 
 class Video:
-    def __init__(self, path: Path, source: av.container.InputContainer) -> None:
+    """One video track of a file."""
+
+    def __init__(self, path: Path, source: av.container.InputContainer, index: int | None) -> None:
         self.path, self.source, self._reformatter = path, source, VideoReformatter()
-        stream = source.streams.best("video")
+        self.container = source.format.name.partition(",")[0]
+        self.may_be_joined = bool(source.format.flags & av.format.Flags.ts_discont.value)
+        self.track_indices = [
+            s.index for s in source.streams.video if not s.disposition & Disposition.attached_pic
+        ]
+        stream = source.streams.best("video") if index is None else source.streams[index]
+        if stream and stream.index not in self.track_indices:
+            stream = source.streams[self.track_indices[0]] if self.track_indices else None
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InputError(f"{path}: holds no video that can be decoded")
         check_pixel_count(stream.width, stream.height, str(path))
@@ -53,11 +67,19 @@ class Video:
         self.duration_s = (source.duration or 0) / av.time_base
         self.start_s = (stream.start_time or 0) * self.seconds_a_tick
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
-        self.damaged_packets, self._reached_s = 0, 0.0
+        self.damaged_packets = 0
+
+    @cached_property
+    def first_frame(self) -> av.VideoFrame:
+        return self.frame_near(0)
+
+    @cached_property
+    def display(self) -> DisplayTransform:
+        return DisplayTransform.of(self.first_frame)
 
     def stereo_tag(self) -> StereoTag | None:
         """Raise InputError for a film whose two views cannot be had by splitting its frames."""
-        frame, stream = self.frame_near(0), self.stream
+        frame, stream = self.first_frame, self.stream
         mode = stream.metadata.get("stereo_mode", "")
         side_data = frame.side_data.get("STEREO3D")
         kind, flags = struct.unpack_from("=2i", bytes(side_data)) if side_data else (_FLAT, 0)
@@ -71,23 +93,21 @@ class Video:
             raise InputError(f"{self.path}: is {name}, of which one eye decodes; {CONVERT_ADVICE}")
         if kind in (_SIDE_BY_SIDE, _TOP_BOTTOM):
             return StereoTag("sbs" if kind == _SIDE_BY_SIDE else "tb", bool(flags & 1))
+        if kind == _UNSPECIFIED and self.container == "mov":
+            direction = st3d_direction(self.path)
+            return StereoTag(direction, right_first=False) if direction else None
         if kind not in (_FLAT, _UNSPECIFIED):
             raise InputError(f"{self.path}: has interleaved eyes; {CONVERT_ADVICE}")
         return None
 
-    def frames(self, others: Callable[[av.Packet], None] | None = None) -> Iterator[av.VideoFrame]:
-        """From where the file stands. A damaged packet is passed over, as a player would.
+    def frames(self) -> Iterator[av.VideoFrame]:
+        """From where the file stands."""
+        return self.decode(self.source.demux(self.stream))
 
-        `others` is given the packets of every other stream.
-        """
-        for packet in self.source.demux() if others else self.source.demux(self.stream):
-            if packet.pts is not None and packet.time_base:
-                end_s = float((packet.pts + (packet.duration or 0)) * packet.time_base)
-                self._reached_s = max(self._reached_s, end_s)
-            if packet.stream.index != self.stream.index:
-                assert others
-                others(packet)
-                continue
+    def decode(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+        """A damaged packet is passed over, as a player would."""
+        next_pts = None
+        for packet in packets:
             try:
                 decoded = packet.decode()
             except av.InvalidDataError:
@@ -95,19 +115,25 @@ class Video:
                 continue
             for frame in decoded:
                 assert isinstance(frame, av.VideoFrame)
+                # MPEG program streams stamp only some of their frames.
+                if frame.pts is None:
+                    frame.pts = frame.dts if next_pts is None else next_pts
                 if frame.pts is None:
                     raise InputError(f"{self.path}: has no timestamps; remux it to MKV or MP4")
+                next_pts = frame.pts + (
+                    frame.duration or round(1 / self.rate / self.seconds_a_tick)
+                )
                 yield frame
-
-    @property
-    def is_cut_short(self) -> bool:
-        """Once all of its streams have been read to the end."""
-        return self._reached_s < 0.9 * self.duration_s - 0.1
 
     def seek(self, since_start_s: float) -> None:
         """Some containers land after the time, or off a key frame, so callers ask for earlier."""
         ticks = round((self.start_s + since_start_s) / self.seconds_a_tick)
-        self.source.seek(max(ticks, min(self.stream.start_time or 0, 0)), stream=self.stream)
+        ticks = max(ticks, min(self.stream.start_time or 0, 0))
+        try:
+            self.source.seek(ticks, stream=self.stream)
+        except av.PermissionError:
+            # FFmpeg's -1: no key frame is that early.
+            self.source.seek(ticks, stream=self.stream, backward=False)
 
     @staticmethod
     def matrix_of(frame: av.VideoFrame) -> int:
@@ -140,7 +166,7 @@ class Video:
         rgb = self._reformatter.reformat(
             frame, format="rgb24", src_colorspace=self.matrix_of(frame), interpolation="BICUBIC"
         )
-        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), round(frame.rotation / 90)))
+        return np.ascontiguousarray(DisplayTransform.of(frame).shown(rgb.to_ndarray()))
 
     def glimpse(self, frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
         """A quick, aliased reduction to RGB."""
