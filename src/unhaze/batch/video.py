@@ -133,7 +133,7 @@ class _Camera:
         self._tracks, self._packing = tracks, packing
         self._names = [str(track.video.path) for track in tracks]
         # A frame whose partner is missing goes through a dehazer of its own eye's.
-        self._dehazers = {
+        self._dehazers: dict[tuple[int, ...], Dehazer] = {
             eyes: Dehazer(options, ESTIMATE_INTERVAL_S) for eyes in ((0,), (1,), (0, 1))
         }
         self._doubts: Counter[str] = Counter()

@@ -14,7 +14,7 @@ from unhaze.io.video import Video
 from unhaze.io.yuv import LUMA_WEIGHTS, bare_copy
 
 _PLANAR_YUV = re.compile(r"yuvj?4(20|22|44)p((10|12)le)?")
-_BT709, _FULL_RANGE, _UNKNOWN_LEVEL = 1, 2, -99
+_BT709, _FULL_RANGE = 1, 2
 _ENCODERS = {"h264": "libx264", "hevc": "libx265", "vp9": "libvpx-vp9"}
 # H.264's frame packing type, and the start of its message for each order of the eyes. x264 can
 # write only the first, so the second is patched in.
@@ -161,7 +161,7 @@ class Encoder:
         """PyAV passes on a header's tags only with all else in it, so the rest is set back."""
         stream = output.add_stream_from_template(self._video.stream, opaque=False)
         context = stream.codec_context
-        context.framerate, context.bit_rate, context.level = rate, 0, _UNKNOWN_LEVEL
+        context.framerate, context.bit_rate = rate, 0
         context.extradata = None
         context.flags = Flags.global_header | Flags.closed_gop
         # To x264 a profile is a ceiling, and the source's may be too low.

@@ -50,7 +50,7 @@ class Video:
     def __init__(self, path: Path, source: av.container.InputContainer, index: int | None) -> None:
         self.path, self.source, self._reformatter = path, source, VideoReformatter()
         self.container = source.format.name.partition(",")[0]
-        self.may_be_joined = bool(source.format.flags & av.format.Flags.ts_discont.value)
+        self.may_be_joined = av.format.Flags.ts_discont in av.format.Flags(source.format.flags)
         self.track_indices = [
             s.index for s in source.streams.video if not s.disposition & Disposition.attached_pic
         ]
