@@ -135,7 +135,7 @@ def test_a_raw_pair_is_matched_rectified_and_returned_raw(tmp_path, scene, kind)
             tmp_path / "a.yaml", SIZE, [(matrix, distortion)] * 2, np.c_[rotation, shift], name
         )
 
-    rig = Rig.load(*paths)
+    rig = Rig.load(*paths, lens="pinhole" if kind == "opencv" else None)
     expected = unhaze.dehaze_pair(*scene.foggy, rig=MOTORCYCLE)
     for eye, result in enumerate(unhaze.dehaze_pair(*foggy, rig=rig)):
         assert result.notices == ()

@@ -9,7 +9,7 @@ from typer import Option
 from unhaze.cli.batch import Inputs, Overwrite, Right, report_batch
 from unhaze.cli.console import announce_compiling
 from unhaze.cli.options import Linear, MapScale, Seed, Sky
-from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
+from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather
 
@@ -33,6 +33,7 @@ def add(
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
+    lens: LensKind = None,
     beta: Annotated[float | None, Option(help="The density, a metre.")] = None,
     visibility: Annotated[
         float | None, Option(help="Or the metres at which 5% of the contrast is left.")
@@ -73,7 +74,7 @@ def add(
         raise InputError("fog needs distance: give --right, --depth or --disparity")
     # One view's depth needs only the lens.
     needs_baseline = bool(right or disparity) or focal is None
-    rig = chosen_rig(calib, focal, baseline if needs_baseline else baseline or 1.0)
+    rig = chosen_rig(calib, focal, baseline if needs_baseline else baseline or 1.0, lens)
     weather.with_preset(preset, blur).check_scale(is_metric=bool(rig or depth))
 
     announce_compiling()

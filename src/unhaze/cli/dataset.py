@@ -10,7 +10,7 @@ from typer import Argument, Option
 from unhaze.cli.batch import Overwrite, report_outcome
 from unhaze.cli.console import announce_compiling, say, serve, with_progress
 from unhaze.cli.options import Browser, Cluster, Jobs, Linear, MapScale, Port, Seed, Sky, as_seen_by
-from unhaze.cli.rig_options import Baseline, Calib, Focal, chosen_rig
+from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.fog.options import BIDNET_BETAS, Relative, Weather
 
@@ -47,13 +47,14 @@ def stereo(
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
+    lens: LensKind = None,
     map_scale: MapScale = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fog every pair below ROOT at each density, as Stereo Foggy Cityscapes is made."""
     _check_preset(preset, "bidnet")
     betas = tuple(sorted({Weather(beta=value).beta or 0.0 for value in beta or BIDNET_BETAS}))
-    rig = chosen_rig(calib, focal, baseline)
+    rig = chosen_rig(calib, focal, baseline, lens)
 
     announce_compiling()
     from unhaze.batch.workers import open_workers
@@ -89,7 +90,16 @@ def movies(
     ] = None,
     right_first: Annotated[
         bool | None,
-        Option("--right-first/--left-first", help="[default: by the tag, or else a guess]"),
+        Option(
+            "--right-first/--left-first",
+            help="Of every source. [default: as settled before, or by the tag, or else a guess]",
+        ),
+    ] = None,
+    right_first_in: Annotated[
+        list[Path] | None, Option(help="Settle this file or folder alone. Repeatable.")
+    ] = None,
+    left_first_in: Annotated[
+        list[Path] | None, Option(help="Settle this file or folder alone. Repeatable.")
     ] = None,
     keep_indoor: Annotated[
         bool, Option("--keep-indoor", help="Do without the outdoor classifier.")
@@ -117,10 +127,15 @@ def movies(
     from unhaze.batch.workers import open_workers
     from unhaze.datasets.build import refuse_inputs_in
     from unhaze.datasets.films.builder import FilmBuilder, FilmSettings
+    from unhaze.datasets.films.settled import Asked, Settled
     from unhaze.io.packing import Packing
 
     settings, layout = FilmSettings(seed, law, keep_indoor), layout and Packing(layout).layout
-    if manifest and (settings, layout, right_first) != (FilmSettings(), None, None):
+    if both := set(left_first_in or []) & set(right_first_in or []):
+        raise InputError(f"{min(both)}: is given both eye orders")
+    alone = dict.fromkeys(left_first_in or [], False) | dict.fromkeys(right_first_in or [], True)
+    asked = Asked(Settled(layout, right_first), alone)
+    if manifest and (settings, asked) != (FilmSettings(), Asked()):
         raise InputError("--manifest brings its own seed, layouts and haze; give no others")
     films, output = [as_seen_by(cluster, film) for film in films], as_seen_by(cluster, output)
     if overwrite:
@@ -131,9 +146,7 @@ def movies(
             samples = builder.rebuild(films, manifest)
         else:
             model = as_seen_by(cluster, outdoor_model)
-            samples = builder.choose(
-                films, settings, layout=layout, right_first=right_first, model=model
-            )
+            samples = builder.choose(films, settings, asked=asked, model=model)
     _conclude(samples, output, builder.failures)
 
 

@@ -10,7 +10,7 @@ from typer import Option
 from unhaze.cli.batch import Inputs, Layout, Look, Method, Overwrite, Right, Strength, report_batch
 from unhaze.cli.console import announce_compiling, with_progress
 from unhaze.cli.options import Cluster, Device, Jobs, as_seen_by
-from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
+from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, Rectified, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.core.result import MAPS
 from unhaze.io.clip import Clip
@@ -43,6 +43,7 @@ def remove(
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
+    lens: LensKind = None,
     rectified: Rectified = False,
     start: Annotated[float, Option(help="For a video: the seconds to skip.")] = 0.0,
     duration: Annotated[float | None, Option(help="For a video: the seconds to take.")] = None,
@@ -53,7 +54,7 @@ def remove(
     overwrite: Overwrite = False,
 ) -> None:
     """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
-    rig = chosen_rig(calib, focal, baseline, rectified)
+    rig = chosen_rig(calib, focal, baseline, lens, rectified)
     options = Options(method, strength, look, luminance_only, rig, device)
     clip = Clip(start, math.inf if duration is None else duration, lossless or strength == 0)
     if mask and right:

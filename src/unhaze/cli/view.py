@@ -8,7 +8,7 @@ from typer import Argument, Option
 from unhaze.cli.batch import Layout, Look, Method, Overwrite, Strength
 from unhaze.cli.console import announce_compiling, serve
 from unhaze.cli.options import Browser, Port
-from unhaze.cli.rig_options import Baseline, Calib, Focal, Rectified, chosen_rig
+from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, Rectified, chosen_rig
 from unhaze.core.errors import InputError
 from unhaze.io.formats import is_video_name
 from unhaze.options import Options
@@ -27,13 +27,16 @@ def view(
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
+    lens: LensKind = None,
     rectified: Rectified = False,
     port: Port = 0,
     browser: Browser = True,
     overwrite: Overwrite = False,
 ) -> None:
     """Try methods and strengths on a local page, and save the one that you like."""
-    options = Options(method, strength, look, rig=chosen_rig(calib, focal, baseline, rectified))
+    options = Options(
+        method, strength, look, rig=chosen_rig(calib, focal, baseline, lens, rectified)
+    )
     if picture.is_dir() or is_video_name(picture):
         raise InputError(f"{picture}: the page shows one still; try a video with remove --duration")
 

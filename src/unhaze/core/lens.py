@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+import numpy as np
+
 from unhaze.core.errors import InputError
 
 _UNTURNED = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
@@ -24,7 +26,13 @@ class Lens:
         if min(self.matrix[0], self.matrix[4], *(self.size_px or ())) <= 0:
             raise InputError("a focal length and an image size must be above 0")
         if len(self.distortion) not in ((4,) if self.is_fisheye else (0, 4, 5, 8, 12, 14)):
-            raise InputError(f"no model of distortion has {len(self.distortion)} coefficients")
+            model = "a fisheye's" if self.is_fisheye else "a pinhole's"
+            raise InputError(f"{model} distortion cannot have {len(self.distortion)} coefficients")
+        if any(self.matrix[6:8]):
+            raise InputError("a camera matrix must end in 0, 0, 1; is it transposed?")
+        rotation = np.reshape(self.rotation, (3, 3))
+        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02):
+            raise InputError("the matrix that turns a camera is not a rotation")
 
     def suits(self, width: int, height: int) -> bool:
         return self.size_px is None or is_resize_of(self.size_px, width, height)

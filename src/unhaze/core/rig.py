@@ -7,6 +7,9 @@ from pathlib import Path
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.lens import Lens, check_finite, is_resize_of
 
+# A calibration's lengths are in whatever unit its chessboard was measured in.
+_SHORTEST_BASELINE_M, _LONGEST_BASELINE_M = 0.001, 3.0
+
 
 @dataclass(frozen=True)
 class Rig:
@@ -36,20 +39,33 @@ class Rig:
 
     @classmethod
     def load(
-        cls, path: str | PathLike[str], *more: str | PathLike[str], baseline_m: float | None = None
+        cls,
+        path: str | PathLike[str],
+        *more: str | PathLike[str],
+        baseline_m: float | None = None,
+        lens: str | None = None,
     ) -> "Rig":
         """Read an OpenCV, ROS, Kalibr, KITTI, Cityscapes, DrivingStereo or Middlebury calibration.
 
-        Give both files where there are two. `baseline_m` replaces a baseline in another unit.
+        Give both files where there are two, the left camera's first. `baseline_m` replaces a
+        baseline in another unit. `lens` is "fisheye" or "pinhole", for a file that does not say.
         """
         # Imported here because YAML is slow to load.
-        from unhaze.core.calibration import read_calibration
+        from unhaze.core.calibration.reading import read_calibration
 
+        if lens not in (None, "fisheye", "pinhole"):
+            raise InputError(f"the lens must be fisheye or pinhole, not {lens!r}")
         paths = [Path(each) for each in (path, *more)]
-        fields = read_calibration(paths, trusts_unit=baseline_m is not None)
         with prefix_errors(" and ".join(map(str, paths))):
-            rig = cls(**fields)
-            return rig if baseline_m is None else replace(rig, baseline_m=baseline_m)
+            rig = cls(**read_calibration(paths, lens))
+            if baseline_m is not None:
+                return replace(rig, baseline_m=baseline_m)
+            if not _SHORTEST_BASELINE_M <= rig.baseline_m <= _LONGEST_BASELINE_M:
+                raise InputError(
+                    f"its baseline, {rig.baseline_m:.4g}, is probably not in metres;"
+                    " give the baseline too"
+                )
+            return rig
 
     def rectified(self) -> "Rig":
         """The same rig, for frames that are known to be rectified already."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from unhaze.core.errors import InputError
-from unhaze.core.text import read_settings
+from unhaze.core.text import parse_json, read_settings
 from unhaze.io.atomic import atomic_write
 from unhaze.methods.table import METHODS, Training
 
@@ -81,13 +81,17 @@ class Recipe:
     @classmethod
     def load(cls, path: Path) -> "Recipe":
         try:
-            settings: Any = json.loads(read_settings(path))
+            settings: Any = parse_json(read_settings(path))
             if not isinstance(settings, dict):
                 raise InputError("a recipe is a JSON object")
             if (version := settings.pop("version", VERSION)) != VERSION:
                 raise InputError(f"version is {version!r}, and this unhaze reads {VERSION}")
             if unknown := settings.keys() - {field.name for field in fields(cls)}:
                 raise InputError(f"unknown setting {min(unknown)!r}")
+            # JSON has one kind of number, so 4500.0 and 1e4 are whole.
+            for name in (field.name for field in fields(cls) if field.type is int):
+                if isinstance(settings.get(name), float) and settings[name].is_integer():
+                    settings[name] = int(settings[name])
             return replace(cls.for_network(settings.get("network", cls.network)), **settings)
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error

@@ -1,0 +1,1 @@
+"""Reading calibration files, each kind by its content."""
