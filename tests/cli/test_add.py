@@ -49,7 +49,8 @@ def test_a_folder_takes_a_folder_of_maps(cli):
     result = cli("add", "photos", "--depth", "maps", "--beta", 0.01, "--airlight", 1)
     assert [displayed(f"photos_foggy/{name}.png")[0, 0] for name in "ab"] == [24, 161]
     assert (result.code, files_in("photos_foggy")) == (1, ["a.png", "b.png"])
-    assert result.errors[-2] == "unhaze: photos/c.png: has no map of the same name in maps"
+    assert result.errors[-3] == "unhaze: photos/c.png: has no map of the same name in maps"
+    assert result.errors[-1] == "unhaze: 2 done, 0 skipped, 1 failed"
 
 
 def test_a_depth_in_the_wrong_unit_is_remarked_on(cli):

@@ -131,7 +131,7 @@ def test_all_that_a_result_depends_on_counts(run, monkeypatch):
 def test_a_copied_folder_goes_on_and_its_logs_name_nothing(run):
     assert run("remove a.jpg -o out").code == 0
     shutil.copytree("out", "copy", copy_function=shutil.copyfile)
-    assert "1 of 2" in run("remove a.jpg b.jpg -o copy").errors[-1]
+    assert "1 done, 1 skipped (1 already done" in run("remove a.jpg b.jpg -o copy").errors[-1]
     for log in Path("copy", LOG_FOLDER).iterdir():
         assert set(log.name + log.read_text()) <= set("0123456789abcdef,\nwhole")
 

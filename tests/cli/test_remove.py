@@ -45,6 +45,7 @@ def test_folders_pair_by_name_and_one_bad_pair_ends_nothing(cli, pair):
         ("2.png", "truncated"),
         ("3.png", "differ in size"),
         ("Dehazing", "4/4"),
+        ("2 done, 0 skipped, 3 failed",),
     ]
     for line, words in zip(run.errors, expected, strict=True):
         assert all(word in line for word in words)

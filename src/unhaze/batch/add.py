@@ -11,7 +11,7 @@ from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_same_size
 from unhaze.core.rig import Rig
-from unhaze.fog.depth import Depth, make_scene
+from unhaze.fog.depth import MOST_PIXELS, Depth, make_scene
 from unhaze.fog.options import Relative, Weather
 from unhaze.fog.scene import ClearScene
 from unhaze.io.folders import find_maps, list_files
@@ -72,7 +72,7 @@ def fog_files(
         notices = write_job(job, pictures, images, maps)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]
 
-    return run_jobs(jobs, fog, settings_of, Workers())
+    return run_jobs(jobs, fog, settings_of, Workers(), MOST_PIXELS)
 
 
 def _map_paths(jobs: Sequence[Job], path: Path | None) -> dict[Job, Path]:

@@ -1,6 +1,8 @@
 """Planning a batch: which files go together, and where each result goes."""
 
+import errno
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,6 +57,7 @@ def claim_of(job: Job, settings: object = None) -> Claim:
 class Plan:
     jobs: list[Job]
     problems: list[str]  # one line for each input that cannot be a job
+    skipped: list[str]  # for each file that is passed over, its extension or another reason
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,9 @@ def plan_jobs(
     With no `output`, a result goes beside its file or folder, with `mark` added to that name.
     `save` names maps, or "visibility". A trial takes only a part of each video.
     """
-    problems: list[str] = []
-    kept = list(also_read)
-    sides = [
-        _find(path, output, with_videos, problems, kept)
-        for path in [*inputs, *([right] if right else [])]
-    ]
+    search = _Search(output, with_videos)
+    sides = [search.find(path) for path in [*inputs, *([right] if right else [])]]
+    problems, kept = search.problems, [*also_read, *search.kept]
     if right is None:
         groups: list[tuple[_Found, ...]] = [(found,) for side in sides for found in side]
     elif len(inputs) != 1:
@@ -94,7 +94,7 @@ def plan_jobs(
     else:
         groups = _pair(inputs[0], right, sides, problems)
 
-    has_one_result = right is None and len(inputs) == 1 and not inputs[0].is_dir()
+    has_one_result = right is None and len(inputs) == 1 and not os.path.isdir(inputs[0])  # noqa: PTH112
     names_a_file = output is not None and _names_a_file(output, has_one_result=has_one_result)
 
     def place(found: _Found, eye: str) -> View:
@@ -113,9 +113,12 @@ def plan_jobs(
 
     jobs = [tuple(map(place, group, EYES if right else [""])) for group in groups]
     results = _earlier_results(jobs)
-    jobs = [job for job in dict.fromkeys(jobs) if identity(job[0].source) not in results]
+    distinct = dict.fromkeys(jobs)
+    jobs = [job for job in distinct if identity(job[0].source) not in results]
+    skipped = search.skipped + ["made by an earlier run"] * (len(distinct) - len(jobs))
     sources = {identity(found.path) for side in sides for found in side} - results
-    return Plan(_without_clashes(jobs, sources | set(map(identity, kept)), problems), problems)
+    jobs = _without_clashes(jobs, sources | set(map(identity, kept)), problems)
+    return Plan(jobs, problems, skipped)
 
 
 def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
@@ -129,27 +132,53 @@ def _names_a_file(output: Path, *, has_one_result: bool) -> bool:
     )
 
 
-def _find(
-    path: Path, output: Path | None, with_videos: bool, problems: list[str], kept: list[Path]
-) -> list[_Found]:
-    """Adds to `kept` the originals that are not to be read, and must still not be replaced."""
-    if not path.exists():
-        problems.append(f"{path}: no such file or folder")
-        return []
-    if not path.is_dir():
-        return [_Found(path, Path(path.name), None)]
-    folder = path.resolve()
-    names = [
-        n for n in list_files(path) if is_picture_name(n) or (with_videos and is_video_name(n))
-    ]
-    # An output folder inside this one is not read, as it holds the results of earlier runs.
-    if output and folder in (inside := output.resolve()).parents:
-        unread = {name for name in names if (folder / name).is_relative_to(inside)}
-        kept += [path / name for name in unread if not has_log(path / name)]
-        names = [name for name in names if name not in unread]
-    if not names:
-        problems.append(f"{path}: holds no pictures")
-    return [_Found(path / name, name, folder) for name in names]
+class _Search:
+    """Finds the inputs, and accounts for each file that is not one."""
+
+    def __init__(self, output: Path | None, with_videos: bool) -> None:
+        self._output = output and Path(os.path.realpath(output))
+        self._with_videos = with_videos
+        self.problems: list[str] = []
+        self.skipped: list[str] = []
+        self.kept: list[Path] = []  # originals that are not read, and must still not be replaced
+
+    def find(self, path: Path) -> list[_Found]:
+        if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look.)
+            return [_Found(path, Path(path.name), None)] if self._is_a_file(path) else []
+        folder, known_problems, found = path.resolve(), len(self.problems), []
+        has_output = self._output and folder in self._output.parents
+        for name in list_files(path, self.problems.append):
+            if has_output and self._output in (folder / name).parents:
+                # It holds the results of earlier runs.
+                self.kept += [] if has_log(path / name) else [path / name]
+                self.skipped.append("in the output folder")
+            elif is_picture_name(name) or (self._with_videos and is_video_name(name)):
+                found += [_Found(path / name, name, folder)] * self._is_a_file(path / name)
+            # A broken link of any name may have led to a folder of pictures.
+            elif self._status(path / name):
+                self.skipped.append(name.suffix.lower() or "no extension")
+        if not found and len(self.problems) == known_problems:
+            self.problems.append(f"{path}: holds no pictures")
+        return found
+
+    def _is_a_file(self, path: Path) -> bool:
+        status = self._status(path)
+        # Reading a pipe could wait for ever.
+        if status and not stat.S_ISREG(status.st_mode):
+            self.problems.append(f"{path}: is a pipe or a device, not a file")
+            return False
+        return status is not None
+
+    def _status(self, path: Path) -> os.stat_result | None:
+        try:
+            return path.stat()
+        except FileNotFoundError:
+            cause = "is a link to nothing" if path.is_symlink() else "no such file or folder"
+        except OSError as error:
+            is_loop = error.errno == errno.ELOOP
+            cause = "is a link that leads back to itself" if is_loop else str(error.strerror)
+        self.problems.append(f"{path}: {cause}")
+        return None
 
 
 def _pair(
@@ -207,6 +236,8 @@ def _without_clashes(jobs: list[Job], sources: set[object], problems: list[str])
                 claim_of(job).check()
         except UnhazeError as error:
             return str(error)
+        except OSError as error:
+            return f"{error.filename}: {error.strerror}"
         return None
 
     clashes = [clash(job) for job in jobs]

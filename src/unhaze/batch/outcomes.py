@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from unhaze.batch.jobs import Job, claim_of
+from unhaze.batch.memory import memory_of
 from unhaze.batch.workers import Workers
 from unhaze.core.errors import UnhazeError
 from unhaze.io.atomic import remove_leftovers_of
@@ -27,6 +28,8 @@ def attempt(
         return Outcome(notices or [], was_done=notices is None)
     except survivable as error:
         return Outcome(problem=str(error))
+    except OSError as error:
+        return Outcome(problem=f"{error.filename or source}: {error.strerror or error}")
     except MemoryError:
         return Outcome(problem=f"{source}: there is not enough memory for it")
 
@@ -36,13 +39,21 @@ def run_jobs(
     work: Callable[[Job], list[str]],
     settings_of: Callable[[Job], object],
     workers: Workers,
+    most_pixels: float,
 ) -> Iterator[Outcome]:
-    """One outcome a job, in order. Results of the same sources and settings are not made again."""
+    """One outcome a job, in order. Results of the same sources and settings are not made again.
+
+    `most_pixels` is the largest picture that `work` takes, which tells its need of memory.
+    """
 
     def unless_done(job: Job) -> list[str] | None:
         claim = claim_of(job, settings_of(job))
         with claim.logging():
             return None if claim.check() else work(job)
 
-    yield from workers.map(lambda job: attempt(partial(unless_done, job), job[0].source), jobs)
+    yield from workers.map(
+        lambda job: attempt(partial(unless_done, job), job[0].source),
+        jobs,
+        lambda job: memory_of((view.source for view in job), most_pixels),
+    )
     remove_leftovers_of(target for job in jobs for view in job for target in view.targets)

@@ -17,6 +17,7 @@ from unhaze.io.fingerprint import fingerprint
 from unhaze.io.formats import is_video_name
 from unhaze.io.images import read_picture
 from unhaze.methods.loading import choose
+from unhaze.methods.table import Entry
 from unhaze.options import Options
 
 
@@ -37,6 +38,7 @@ def dehaze_files(
         progress = _unseen
     else:
         Dehazer(options)
+    most_pixels = (choice.entry or Entry).most_megapixels * 1e6
     mask = read_picture(mask_path).pixels if mask_path else None
     settings = fingerprint(replace(options, method=choice.name), choice, layout, mask_path)
 
@@ -59,7 +61,7 @@ def dehaze_files(
         # A video fills the cores alone, and only this thread hears Ctrl-C.
         team = Workers(1) if are_videos and not workers.cluster else workers
         work = dehaze_clip if are_videos else dehaze_still
-        yield from run_jobs(list(group), work, settings_of, team)
+        yield from run_jobs(list(group), work, settings_of, team, most_pixels)
 
 
 def _unseen(items: Iterable[Item], _label: str, _total: int) -> Iterable[Item]:

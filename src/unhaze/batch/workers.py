@@ -13,8 +13,9 @@ from pathlib import Path
 from unhaze.core.errors import InputError, UnhazeError, missing_extra
 from unhaze.core.parallel import Done, Item, available_cores, in_order
 
-# Each worker holds a whole job in memory.
 _MOST_THREADS = 8
+# What the jobs in hand may need together. A larger job runs alone.
+MOST_BYTES = 2e9
 _CONNECT_TIMEOUT_S, _CLUSTER_JOBS = 10, 256
 
 
@@ -26,11 +27,21 @@ class Workers:
     cluster: Executor | None = None
     marker: Path | None = None  # a file that every machine of the cluster must see
 
-    def map(self, work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
-        """In order. `work` travels to a cluster with each item, so it should hold little."""
+    def map(
+        self,
+        work: Callable[[Item], Done],
+        items: Iterable[Item],
+        bytes_of: Callable[[Item], float] | None = None,
+    ) -> Iterator[Done]:
+        """In order. `work` travels to a cluster with each item, so it should hold little.
+
+        `bytes_of` gives an item's need of memory, by which threads are held back.
+        """
         if self.marker:
             work = partial(_on_a_fit_machine, work, self.marker, metadata.version("unhaze"))
-        return in_order(work, items, self.jobs, self.cluster)
+        if bytes_of is None or self.cluster:
+            return in_order(work, items, self.jobs, self.cluster)
+        return in_order(work, items, self.jobs, share_of=lambda item: bytes_of(item) / MOST_BYTES)
 
 
 @contextmanager

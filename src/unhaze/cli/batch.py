@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -58,16 +59,20 @@ def report_batch(plan: Plan, outcomes: Iterable[Outcome], label: str | None) -> 
     """Results go to standard output. Any problem makes the exit status 1."""
     for line in plan.problems:
         say(line)
-    failed, done = bool(plan.problems), 0
+    failed, done, done_before = len(plan.problems), 0, 0
     shown = with_progress(outcomes, label, len(plan.jobs)) if label else outcomes
     for outcome, job in zip(shown, plan.jobs, strict=True):
-        done += outcome.was_done
-        if report_outcome(outcome):
-            for view in job:
-                print(typer.format_filename(view.target))
-        else:
-            failed = True
-    if done:
-        say(f"already done with these settings: {done} of {len(plan.jobs)}")
+        if not report_outcome(outcome):
+            failed += 1
+            continue
+        done += not outcome.was_done
+        done_before += outcome.was_done
+        for view in job:
+            print(typer.format_filename(view.target))
+    reasons = Counter(plan.skipped + ["already done with these settings"] * done_before)
+    # One line that says what is wrong needs no sum.
+    if reasons or (failed and failed + done > 1):
+        why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
+        say(f"{done} done, {reasons.total()} skipped{why and f' ({why})'}, {failed} failed")
     if failed:
         raise typer.Exit(1)

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from functools import cache
 from itertools import pairwise
@@ -29,20 +29,35 @@ def available_cores() -> int:
 
 
 def in_order(
-    work: Callable[[Item], Done], items: Iterable[Item], workers: int, pool: Executor | None = None
+    work: Callable[[Item], Done],
+    items: Iterable[Item],
+    workers: int,
+    pool: Executor | None = None,
+    share_of: Callable[[Item], float] = lambda item: 0,
 ) -> Iterator[Done]:
-    """`map` on threads, or in `pool`. Stopping early, as Ctrl-C does, drops what has not begun."""
+    """`map` on threads, or in `pool`. Stopping early, as Ctrl-C does, drops what has not begun.
+
+    The shares of the items in hand add up to at most 1, unless there is only one.
+    """
     if workers == 1 and pool is None:
         yield from map(work, items)
         return
     # Threads get more than they can start on, so that one slow item does not idle the rest.
     most_pending = workers if pool else _AHEAD_A_THREAD * workers
     pending: deque[Future] = deque()
+    shares: dict[Future, float] = {}
     with nullcontext(pool) if pool else ThreadPoolExecutor(workers) as executor:
         try:
             for item in items:
+                share = share_of(item)
+                while shares and sum(shares.values()) + share > 1:
+                    for future in wait(shares, return_when=FIRST_COMPLETED).done:
+                        del shares[future]
                 pending.append(executor.submit(work, item))
-                if len(pending) >= most_pending:
+                if share:
+                    shares[pending[-1]] = share
+                while pending and (pending[0].done() or len(pending) >= most_pending):
+                    shares.pop(pending[0], None)
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

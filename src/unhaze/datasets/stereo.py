@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from unhaze.batch.jobs import EYES
+from unhaze.batch.memory import memory_of
 from unhaze.batch.outcomes import Outcome, attempt
 from unhaze.batch.workers import Workers
 from unhaze.core.errors import InputError
@@ -16,7 +17,7 @@ from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.files import SceneFiles
 from unhaze.datasets.layouts import Frame, find_frames
 from unhaze.datasets.manifest import File, Sample, sets_and_other_files
-from unhaze.fog.depth import NOMINAL_MEDIAN_M
+from unhaze.fog.depth import MOST_PIXELS, NOMINAL_MEDIAN_M
 from unhaze.fog.options import BIDNET_AIRLIGHTS, Weather, draw
 from unhaze.fog.scene import RENDERER_VERSION
 from unhaze.io.images import Picture, read_picture
@@ -63,7 +64,8 @@ class StereoBuilder:
 
     def run(self, workers: Workers) -> Iterator[Outcome]:
         """One outcome a frame, in order. A full disk stops the build; a bad frame does not."""
-        for outcome, samples in workers.map(_FrameTask.run, map(self._task, self.frames)):
+        tasks = map(self._task, self.frames)
+        for outcome, samples in workers.map(_FrameTask.run, tasks, _FrameTask.memory):
             self._samples += samples
             yield outcome
 
@@ -87,6 +89,9 @@ class _FrameTask:
     frame: Frame
     slot: Slot
     has_namesake: bool
+
+    def memory(self) -> float:
+        return 2 * memory_of([self.root / self.frame.left], MOST_PIXELS)
 
     def run(self) -> tuple[Outcome, list[Sample]]:
         samples: list[Sample] = []

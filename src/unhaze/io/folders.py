@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from unhaze.core.errors import InputError
+from unhaze.core.text import EYE_WORD, eye_in
 from unhaze.io.formats import is_picture_name
 
-_EYE_WORD = re.compile(r"left|right|(?<![a-z0-9])[lr](?![a-z0-9])", re.IGNORECASE)
 _MAP_WORD = re.compile(
     r"(?<![a-z])"
     r"(?:(?P<disparity>disp(?:arity|arities|[lr])?)|(?P<depth>depths?)|(?P<nearness>nearness))"
@@ -16,24 +17,36 @@ _MAP_WORD = re.compile(
     re.IGNORECASE,
 )
 _MAP_SUFFIXES = (".npy", ".pfm", ".png", ".tif", ".tiff")
+# At the top of a disk, and closed to its users.
+_SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
 def natural_key(name: object) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(name))]
 
 
-def list_files(folder: Path) -> list[Path]:
+def list_files(folder: Path, report: Callable[[str], None] | None = None) -> list[Path]:
     """The names of the files below `folder` that are not hidden, in natural order.
 
-    Links to folders are followed, as data sets are often put together from them.
+    Links to folders are followed, as data sets are often put together from them. A folder that
+    cannot be read is an error, unless there is a `report` to take that line.
     """
-    names = []
-    for top, folders, files in os.walk(folder, followlinks=True):
+
+    def on_unreadable(error: OSError) -> None:
+        line = f"{error.filename}: this folder cannot be read: {error.strerror}"
+        if report is None:
+            raise InputError(line) from error
+        report(line)
+
+    names: list[Path] = []
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where it may not look.)
+        return names
+    for top, folders, files in os.walk(folder, onerror=on_unreadable, followlinks=True):
         here = Path(top).relative_to(folder)
         is_loop = Path(top).is_symlink() and any((folder / up).samefile(top) for up in here.parents)
         if is_loop:
             folders[:] = files = []
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [n for n in folders if not n.startswith(".") and n not in _SYSTEM_FOLDERS]
         names += [here / name for name in files if not name.startswith(".")]
     return sorted(names, key=natural_key)
 
@@ -50,13 +63,12 @@ def map_kind(name: Path) -> str | None:
 
 def eye_of(name: Path) -> str | None:
     """ "l" or "r", if the last word for an eye in `name` says so."""
-    words = _EYE_WORD.findall(_stem(name))
-    return words[-1][0].lower() if words else None
+    return eye_in(_stem(name))
 
 
 def without_roles(name: Path) -> str:
     """What a left view, its right view and its map have in common: `a/left/7_L.png` gives `a/7`."""
-    text = _EYE_WORD.sub("", _MAP_WORD.sub("", _stem(name)))
+    text = EYE_WORD.sub("", _MAP_WORD.sub("", _stem(name)))
     return "/".join(filter(None, (part.strip("-_. ") for part in text.split("/"))))
 
 
@@ -82,7 +94,7 @@ def pair_by_name(lefts: Iterable[Path], rights: Iterable[Path]) -> list[tuple[Pa
     Equal names pair first, then names that differ in extension, then names that differ in a word
     for the eye, as `7_L.png` and `7_R.png` do. Position is never used.
     """
-    keys = Path.as_posix, _stem, lambda name: _EYE_WORD.sub("*", _stem(name))
+    keys = Path.as_posix, _stem, lambda name: EYE_WORD.sub("*", _stem(name))
     return _pair_by_keys(lefts, rights, keys)
 
 
