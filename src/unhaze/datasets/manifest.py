@@ -1,5 +1,6 @@
 """`manifest.jsonl`: a line a sample, saying what it was made from, how, and where it lies."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path, PureWindowsPath
@@ -90,7 +91,19 @@ def _parse(record: dict[str, Any]) -> Sample:
     names = sample.id, sample.scene, sample.split
     if not (all(isinstance(name, str) for name in names) and isinstance(sample.parameters, dict)):
         raise TypeError
+    for name, value in sample.parameters.items():
+        if not _is_finite(value):
+            raise InputError(f"{name} is {value!r}, and must be finite")
+    if type(beta := sample.parameters.get("beta", 0)) not in (int, float) or beta < 0:
+        raise InputError(f"beta is {beta!r}, and must be a number of 0 or more")
     return sample
+
+
+def _is_finite(value: object) -> bool:
+    """Python's JSON reader takes NaN and Infinity, which JSON does not have."""
+    if isinstance(value, dict | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def write_samples(path: Path, samples: Iterable[Sample]) -> None:

@@ -133,7 +133,7 @@ def test_reviewing_in_chromium(cli, server, page):
     assert verdicts == ["Rejected by you", "Rejected: duplicate", "Rejected: dark"]
 
     cli(*BUILD, "out")
-    assert sorted({sample.scene for sample in read_set(Path("out"))}) == [ids[2], *ids[4:]]
+    assert sorted({sample.scene for sample in read_set(Path("out"))}) == [*ids[1:3], *ids[4:]]
     assert not any(ids[0] in name for name in files_in("out/leftImg8bit_foggy"))
 
 

@@ -13,7 +13,8 @@ from unhaze.datasets.build import Build, Slot
 from unhaze.datasets.films.candidates import read_decisions, write_candidates
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Order
-from unhaze.datasets.films.selection import Selector, without_repeats
+from unhaze.datasets.films.selection import SWAPPED, Selector, without_repeats
+from unhaze.datasets.films.settled import Asked, Settled, read_settled, write_settled
 from unhaze.datasets.films.sources import PairSource, find_sources
 from unhaze.datasets.manifest import Sample, read_samples
 from unhaze.fog.options import LSFD_BETAS, LSFD_DENSITIES, Relative, draw
@@ -54,18 +55,20 @@ class FilmBuilder:
     failures: int = 0
 
     def choose(
-        self, paths: Sequence[Path], settings: FilmSettings, *, layout: str | None,
-        right_first: bool | None, model: Path | None,
-    ) -> list[Sample]:  # fmt: skip
+        self, paths: Sequence[Path], settings: FilmSettings, *, asked: Asked, model: Path | None
+    ) -> list[Sample]:
         """Cut and screen the films, and render what screening or the reviewer keeps."""
         classifier = None if settings.keep_indoor else OutdoorClassifier(model)
         build = Build(self.output, _BUILDER | asdict(settings), self.overwrite)
         decisions = read_decisions(self.output)
         selector = Selector(self.output, settings.law, classifier)
-        found = []
-        for source in self._sources(paths):
+        found, sources, settled = [], self._sources(paths), read_settled(self.output)
+        asked.check(sources)
+        for source in sources:
             try:
-                found += selector.picks(source, layout, right_first, self.progress, self.report)
+                wanted = asked.of(source).over(settled.get(source.key, Settled()))
+                found += selector.picks(source, wanted, self.progress, self.report)
+                settled[source.key] = wanted
             except InputError as error:
                 self._fail(str(error))
         if not found:
@@ -73,14 +76,22 @@ class FilmBuilder:
             raise InputError("there are no stereo frames to choose from")
         if vanished := build.expect([pick.candidate.id for pick in found]):
             self.report(f"frames whose film was not read, and that leave the set: {len(vanished)}")
+        write_settled(self.output, settled)
 
-        picks = list(without_repeats(list(self._each(selector.judge, found, "Screening"))))
+        judged = list(self._each(selector.judge, found, "Screening"))
+        picks = list(without_repeats(judged, decisions))
         write_candidates(self.output, (pick.candidate for pick in picks))
         kept = [pick for pick in picks if pick.candidate.is_kept(decisions)]
         dropped = [pick.candidate for pick in picks if not pick.candidate.is_kept(decisions)]
         causes = Counter("by review" if c.id in decisions else c.reasons[0] for c in dropped)
         counts = "".join(f"; {cause} {count}" for cause, count in causes.most_common())
         self.report(f"frames kept: {len(kept)} of {len(picks)}{counts}")
+        for pick in picks:
+            if SWAPPED in pick.candidate.reasons and pick.candidate.id not in decisions:
+                self.report(
+                    f"{pick.source.paths[0]}: is left out, as its eyes look swapped; settle it"
+                    " with --left-first-in or --right-first-in"
+                )
 
         frames = [(pick.source.film, pick.candidate.shot) for pick in kept]
         held_out, jobs = held_out_shots(frames, settings.seed), []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,18 @@ class Place:
     packing: Packing | None
     pts: int
     box: list[int]  # top, bottom, left and right, inside the bars
+    swapped: bool = False  # two pictures whose right eye comes first
+
+    @property
+    def arrangement(self) -> str:
+        return f"{self.packing}{' swapped' * self.swapped}"
+
+    def eyes(self, source: PairSource) -> list[np.ndarray]:
+        return source.eyes(self.packing, self.pts)[:: -1 if self.swapped else 1]
+
+    def as_record(self) -> dict[str, Any]:
+        """`swapped` is written only where it is true."""
+        return {name: v for name, v in asdict(self).items() if name != "swapped" or v}
 
     def crop(self, eyes: Sequence[np.ndarray]) -> list[np.ndarray]:
         top, bottom, left, right = self.box
@@ -49,21 +62,22 @@ class Order:
         check_id(first.scene)
         packing, (top, bottom, left, right) = stored["place"]["packing"], stored["place"]["box"]
         box = [int(top), int(bottom), int(left), int(right)]
-        place = Place(packing and Packing(**packing), int(stored["place"]["pts"]), box)
+        pts, swapped = int(stored["place"]["pts"]), bool(stored["place"].get("swapped"))
+        place = Place(packing and Packing(**packing), pts, box, swapped)
         law = Relative(*(stored[field.name] for field in fields(Relative)))
         betas = [float(sample.parameters["beta"]) for sample in samples]
         return cls(first.scene, stored["shot"], place, law, betas, first.seed)
 
     def render(self, source: PairSource, folder: Path) -> list[Sample]:
         """The split is left for the caller to fill in."""
-        eyes = self.place.crop(source.eyes(self.place.packing, self.place.pts))
+        eyes = self.place.crop(self.place.eyes(source))
         scene = relative_scene(eyes, depth_from_flow(eyes, flow_of(eyes, source)), self.law)
         written = SceneFiles(folder, self.scene, eyes, scene)
         samples = []
         for number, beta in enumerate(self.betas):
             weather = Weather(beta=beta)
             parameters = written.parameters(weather, in_metres=False) | asdict(self.law)
-            parameters |= {"shot": self.shot, "place": asdict(self.place)}
+            parameters |= {"shot": self.shot, "place": self.place.as_record()}
             files = written.add(scene.fog(weather), f"_{number}")
             identity = f"{self.scene}_{number}", self.scene, "", self.seed, RENDERER_VERSION
             samples.append(Sample(*identity, parameters, source.files, files))

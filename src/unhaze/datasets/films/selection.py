@@ -12,6 +12,7 @@ from unhaze.core.parallel import Progress
 from unhaze.datasets.films.candidates import PREVIEWS, VERSION, Candidate, preview_path
 from unhaze.datasets.films.outdoor import OutdoorClassifier
 from unhaze.datasets.films.rendering import Place, flow_of, inside_bars
+from unhaze.datasets.films.settled import Settled
 from unhaze.datasets.films.shots import Scan, Shot
 from unhaze.datasets.films.sources import PairSource
 from unhaze.datasets.screening import faults_of
@@ -25,6 +26,7 @@ from unhaze.io.records import read_records, write_records
 from unhaze.io.video import open_video
 
 _SIGNATURE_SIDE, _SAME_VIEW = 16, 0.9
+SWAPPED = "swapped"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Pick:
     place: Place
     candidate: Candidate
     signature: Sequence[float] = ()
+    is_order_settled: bool = False
 
 
 class Selector:
@@ -41,10 +44,14 @@ class Selector:
         self._is_outdoor = classifier.is_outdoor if classifier else lambda image: True
 
     def picks(
-        self, source: PairSource, layout: str | None, right_first: bool | None, progress: Progress,
+        self,
+        source: PairSource,
+        settled: Settled,
+        progress: Progress,
         report: Callable[[str], None],
-    ) -> list[Pick]:  # fmt: skip
+    ) -> list[Pick]:
         """The frames to judge. Their bars are not found yet."""
+        layout, right_first = settled.layout, settled.right_first
 
         def probe() -> dict[str, Any]:
             packing, told = source.find_packing(layout, right_first)
@@ -52,8 +59,10 @@ class Selector:
 
         probed = self._cached(f"{source.key}/packing-{layout}-{right_first}", probe)
         packing = probed["packing"] and Packing(**probed["packing"])
-        if packing:
-            report(f"{source.paths[0]}: {probed['told']}")
+        swapped = bool(right_first) and not packing
+        if packing or swapped:
+            told = probed["told"] + ", right eye first (as asked)" * swapped
+            report(f"{source.paths[0]}: {told}")
         cut = self._cached(f"{source.key}/shots", lambda: _cut(source, progress))
         picks = []
         for number, shot in enumerate(Shot(**shot) for shot in cut["shots"]):
@@ -61,24 +70,30 @@ class Selector:
                 names = f"{source.key}/{frame:06d}", source.name, f"{source.key}/{number}"
                 time_s = round(pts * cut["seconds_a_tick"], 3)
                 candidate = Candidate(*names, [shot.start, shot.end], time_s, [])
-                picks.append(Pick(source, Place(packing, pts, []), candidate))
+                place = Place(packing, pts, [], swapped)
+                picks.append(Pick(source, place, candidate, (), right_first is not None))
         return picks
 
     def judge(self, pick: Pick) -> Pick:
         def is_current(found: dict[str, Any]) -> bool:
             paths = (preview_path(self._folder, pick.candidate.id, kind) for kind in PREVIEWS)
-            return found["packing"] == str(pick.place.packing) and all(map(Path.exists, paths))
+            return found["packing"] == pick.place.arrangement and all(map(Path.exists, paths))
 
         found = self._cached(pick.candidate.id, lambda: self._screen(pick), is_current)
-        candidate = replace(pick.candidate, reasons=found["reasons"])
+        reasons = [r for r in found["reasons"] if not (r == SWAPPED and pick.is_order_settled)]
+        candidate = replace(pick.candidate, reasons=reasons)
         place = replace(pick.place, box=found["box"])
-        return Pick(pick.source, place, candidate, found["signature"])
+        return replace(pick, place=place, candidate=candidate, signature=found["signature"])
 
     def _screen(self, pick: Pick) -> dict[str, Any]:
-        eyes = pick.source.eyes(pick.place.packing, pick.place.pts)
+        eyes = pick.place.eyes(pick.source)
         place = replace(pick.place, box=inside_bars(eyes))
         flow = flow_of(place.crop(eyes), pick.source)
         reasons = list(faults_of(flow, self._is_outdoor))
+        # A ceiling leans as swapped ground does, so the pair is rejected and not turned round.
+        # A video has one order, which one of its frames cannot overrule.
+        if not (reasons or pick.source.is_video) and flow.looks_swapped:
+            reasons = [SWAPPED]
 
         scene = relative_scene(flow.views, depth_from_flow(flow.views, flow), self._law)
         hazy, _ = scene.fog(Weather(beta=sum(LSFD_BETAS) / 2))
@@ -89,7 +104,7 @@ class Selector:
                 temporary.write_bytes(preview_jpeg(image))
         found = signature(flow.views[0], _SIGNATURE_SIDE).astype(float).round(4).tolist()
         return {
-            "packing": str(place.packing),
+            "packing": place.arrangement,
             "box": place.box,
             "reasons": reasons,
             "signature": found,
@@ -129,14 +144,13 @@ def _whole_seconds(stamps: Iterator[int], seconds_a_tick: float, most: int) -> I
             yield
 
 
-def without_repeats(picks: Sequence[Pick]) -> Iterator[Pick]:
-    """Of frames that are fit but look the same, the first stays."""
+def without_repeats(picks: Sequence[Pick], decisions: dict[str, bool]) -> Iterator[Pick]:
+    """Of frames that are fit but look the same, the first that the reviewer leaves in stays."""
     kept, count = np.zeros((len(picks), _SIGNATURE_SIDE**2), np.float32), 0
     for pick in picks:
-        if pick.candidate.reasons:
-            yield pick
-        elif (kept[:count] @ np.array(pick.signature, np.float32) > _SAME_VIEW).any():
-            yield replace(pick, candidate=replace(pick.candidate, reasons=["duplicate"]))
-        else:
+        likeness = kept[:count] @ np.array(pick.signature, np.float32)
+        if not pick.candidate.reasons and (likeness > _SAME_VIEW).any():
+            pick = replace(pick, candidate=replace(pick.candidate, reasons=["duplicate"]))
+        if pick.candidate.is_kept(decisions):
             kept[count], count = pick.signature, count + 1
-            yield pick
+        yield pick
