@@ -37,6 +37,12 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor]
     raise InputError(f"{path}: has {kind} format {found_version!r}; upgrade unhaze to read it")
 
 
+def is_own_file(path: Path) -> bool:
+    """False for a safetensors file that another program wrote."""
+    with interpreting(path, "safetensors"), safe_open(path, "pt") as file:
+        return "unhaze" in (file.metadata() or {})
+
+
 @contextmanager
 def interpreting(path: Path, kind: str) -> Iterator[None]:
     """Whatever a damaged file causes in this block becomes one line."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from torch import nn
 
 from unhaze.methods.published import ffanet, msbdn
-from unhaze.methods.published.checkpoints import filled, read_torch, renamed
+from unhaze.methods.published.checkpoints import filled, read_torch
 from unhaze.methods.published.tiling import LARGE_AND_FADED, SIGNED, Network
 
 _UNUSED = r"^(ANet|conv_T_\d|post)\.", None
@@ -29,7 +29,7 @@ def load(path: Path) -> nn.Module:
         network, trunk = ffanet.FfaNet(_head(64, 64, 3)), ffanet.TRUNK_RENAMES
         layers = ["conv_J_1", "conv_J_2"]
     head = [(f"^{name}", f"head.{number}") for number, name in enumerate(layers)]
-    return filled(network, renamed(weights, (_UNUSED, *head, *trunk)))
+    return filled(network, weights, (_UNUSED, *head, *trunk))
 
 
 NETWORK = Network(load, LARGE_AND_FADED, takes=SIGNED, side_multiple=16, least_side_px=32)

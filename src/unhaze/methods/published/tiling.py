@@ -13,7 +13,9 @@ from torch.nn import functional as F
 
 from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.result import Method
+from unhaze.io.tensors import is_own_file
 from unhaze.methods.adapter import Photo, Restored, each_view
+from unhaze.methods.published.checkpoints import TensorMismatchError, is_safetensors
 from unhaze.methods.weights import load_network
 
 TILE_PX = 1024
@@ -142,7 +144,7 @@ def load(name: str, spec: Network, path: Path, device: str) -> Method:
         raise UnhazeError(
             f"{name} on cuda needs an NVIDIA GPU, and a CUDA build of torch from pytorch.org"
         )
-    is_ours = path.suffix == ".safetensors"
+    is_ours = is_safetensors(path) and is_own_file(path)
     network = load_network(path, name) if is_ours else _read_authors_checkpoint(name, spec, path)
     assert isinstance(network, TiledNetwork)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -158,7 +160,16 @@ def _read_authors_checkpoint(name: str, spec: Network, path: Path) -> TiledNetwo
         return TiledNetwork(spec, spec.read(path))
     except ImportError:
         raise
+    except TensorMismatchError as error:
+        raise InputError(f"{path}: is not a checkpoint of {name}: {error}") from error
+    except KeyError as error:
+        raise InputError(f"{path}: is not a checkpoint of {name}: it lacks {error}") from error
     except Exception as error:  # Each reader raises whatever a foreign file happens to cause.
+        if is_safetensors(path):
+            raise InputError(
+                f"{path}: is plain safetensors, but {name} is not a PyTorch network by origin;"
+                " give its authors' own file"
+            ) from error
         raise InputError(
             f"{path}: is not a checkpoint of {name} that can be read safely"
         ) from error
