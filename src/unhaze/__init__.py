@@ -7,11 +7,14 @@
 
 from unhaze.api import dehaze, dehaze_pair
 from unhaze.core.errors import InputError, OutputError, UnhazeError
+from unhaze.core.kernel_cache import provide_kernel_cache
 from unhaze.core.result import Result
 from unhaze.core.rig import Rig
 from unhaze.fog.api import add_fog
 from unhaze.fog.result import Fogged
 from unhaze.stream import Stream
+
+provide_kernel_cache()
 
 __all__ = [
     "Fogged",

@@ -1,6 +1,10 @@
 """Running a network in ONNX Runtime."""
 
+import os
 from pathlib import Path
+
+# Otherwise ONNX Runtime stores a device id for its telemetry, and warns where home is read-only.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime
