@@ -1,14 +1,12 @@
 """Dehazing a live camera."""
 
-import math
-import time
 from dataclasses import replace
-from numbers import Real
+from functools import partial
 from typing import overload
 
 import numpy as np
 
-from unhaze.core.errors import InputError
+from unhaze.core.clock import FrameClock
 from unhaze.core.images import check_image
 from unhaze.core.result import Result
 from unhaze.core.rig import Rig
@@ -43,6 +41,7 @@ class Stream:
         options = Options(method, strength, look, luminance_only, rig, device)
         self._dehazer = Dehazer(options, interval_s)
         self._bgr = bgr
+        self._clock = FrameClock()
 
     @overload
     def process(
@@ -61,18 +60,21 @@ class Stream:
     ) -> Result | tuple[Result, Result]:
         """One frame gives a result, and a pair gives two.
 
-        `time_s` is when it was taken; the default is now. Going back in time starts afresh.
+        `time_s` is when it was taken, in seconds; the default is now. Going back starts afresh.
         """
-        time_s = time.monotonic() if time_s is None else time_s
-        if not (isinstance(time_s, Real) and math.isfinite(time_s)):
-            raise InputError(f"time_s must be a number of seconds, not {time_s!r}")
+        time_s = self._clock.read(time_s)
         images = [image] if right_image is None else [image, right_image]
         names = ["image", "right image"][: len(images)]
         if self._bgr:
             for view, name in zip(images, names, strict=True):
                 check_image(view, name)
             images = list(map(_swap_red_and_blue, images))
-        results = self._dehazer(images, names, time_s=float(time_s))
+        results = self._dehazer(images, names, time_s=time_s)
+        if notices := self._clock.notices:
+            results = [
+                replace(result, find_notices=partial(tuple, result.notices + notices))
+                for result in results
+            ]
         if self._bgr:
             results = [
                 replace(result, image=_swap_red_and_blue(result.image)) for result in results

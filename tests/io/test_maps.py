@@ -33,6 +33,22 @@ def test_float_formats_agree(tmp_path, picture, read):
         assert read(tmp_path / name, picture).tolist() == VALUES.tolist()
 
 
+@pytest.mark.parametrize("tail", [b"", b"\n"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r", b" \n"])
+def test_a_pfm_header_with_any_line_ends(tmp_path, picture, line_end, tail):
+    write(tmp_path / "d.pfm", pfm(VALUES).replace(b"\n", line_end, 3) + tail)
+    assert read_depth(tmp_path / "d.pfm", picture).tolist() == VALUES.tolist()
+
+
+def test_a_pfm_whose_values_gained_line_ends_is_refused(tmp_path, picture):
+    values = np.frombuffer(b"\n\0\x80?" * 12, "<f4").reshape(3, 4)
+    write(tmp_path / "d.pfm", pfm(values))
+    assert read_depth(tmp_path / "d.pfm", picture).tolist() == values.tolist()
+    write(tmp_path / "d.pfm", pfm(values).replace(b"\n", b"\r\n"))
+    with pytest.raises(InputError, match="60 bytes follow a header that promises 48"):
+        read_depth(tmp_path / "d.pfm", picture)
+
+
 def test_cityscapes_encoding(tmp_path, picture):
     save(tmp_path / "d.png", np.uint16([[2561, 0, 1, 1]] * 3))
     near, unknown, sky, _ = read_disparity(tmp_path / "d.png", picture, stored_zero=1)[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ _ENDING = re.compile(rf"(.+)[-_]({'|'.join(_ENDINGS)})", re.IGNORECASE)
 _MOST_DENSITIES = 20
 # In place of a split's name: every split that is not held out.
 FOR_TRAINING = "for training"
+_Roles = dict[str, list[Path]]
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,18 @@ def _density(parameters: dict[str, Any]) -> str:
     return f"{beta // 0.5 / 2:.1f} to {beta // 0.5 / 2 + 0.5:.1f}"
 
 
-def _paired_sets(root: Path, names: list[Path], report: Callable[[str], None]) -> Iterator[DataSet]:
-    groups: dict[Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+def hazy_with_truth(paths: Sequence[Path]) -> Path | None:
+    """The first of `paths` that is named as hazy, and has a clear partner among them."""
+    for roles in _by_role(Path(), paths)[0].values():
+        truths = set(map(_words, roles["clear"]))
+        for path in (path for path in roles["hazy"] if _truth_key(path, truths)):
+            return path
+    return None
+
+
+def _by_role(root: Path, names: Sequence[Path]) -> tuple[dict[Path, _Roles], list[Path]]:
+    """The hazy and the clear pictures of each set's folder, and the names that are neither."""
+    groups: dict[Path, _Roles] = defaultdict(lambda: defaultdict(list))
     others = []
     for name in names:
         depths = [i for i, folder in enumerate(name.parts[:-1]) if folder.lower() in _FOLDERS]
@@ -115,6 +126,11 @@ def _paired_sets(root: Path, names: list[Path], report: Callable[[str], None]) -
             groups[name.parent][_ENDINGS[ending[2].lower()]].append(root / name)
         else:
             others.append(name)
+    return groups, others
+
+
+def _paired_sets(root: Path, names: list[Path], report: Callable[[str], None]) -> Iterator[DataSet]:
+    groups, others = _by_role(root, names)
     if others and groups:
         report(f"{root}: pictures neither hazy nor clear, such as {others[0]}: {len(others)}")
     for folder, roles in groups.items():
@@ -130,7 +146,7 @@ def _pair(folder: Path, hazy: list[Path], clear: list[Path]) -> list[Case]:
     cases = []
     for path in hazy:
         words, inner = _words(path), path.relative_to(folder).parts[1:-1]
-        key = next((words[:n] for n in range(len(words), 0, -1) if words[:n] in truths), None)
+        key = _truth_key(path, truths)
         if key is None:
             place = clear[0].parent if clear else folder / "clear"
             raise InputError(f"{path}: has no clear partner, such as {place / words[0]}.png")
@@ -150,6 +166,11 @@ def _pair(folder: Path, hazy: list[Path], clear: list[Path]) -> list[Case]:
     if len({case.density for case in cases}) > _MOST_DENSITIES:
         return [replace(case, density=None) for case in cases]
     return cases
+
+
+def _truth_key(hazy: Path, truths: Container[tuple[str, ...]]) -> tuple[str, ...] | None:
+    words = _words(hazy)
+    return next((words[:n] for n in range(len(words), 0, -1) if words[:n] in truths), None)
 
 
 def _words(path: Path) -> tuple[str, ...]:

@@ -1,17 +1,18 @@
 """Disparity and depth files, read as H x W float32 with NaN where unknown."""
 
 import math
+import re
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_pixel_count, check_same_size
 from unhaze.io.images import Picture, decode_picture
 
 KITTI_SCALE = 256
+_PFM_HEADER = re.compile(rb"P([fF])\s+(\d+)\s+(\d+)\s+([-+.\deE]+)\s")
 
 
 def read_disparity(
@@ -66,17 +67,14 @@ def _read(path: Path, picture: Picture) -> np.ndarray:
         if magic == b"\x93NUMPY":
             stored = np.load(path, mmap_mode="r")
             stored = stored[0] if stored.ndim == 3 and len(stored) == 1 else stored
-        elif magic.startswith(b"Pf"):
-            # OpenCV would divide by the header's scale, which Middlebury sets to 1/255.
-            with Image.open(path) as image:
-                check_pixel_count(*image.size, str(path))
-                stored = np.asarray(image)
+        elif magic.startswith((b"Pf", b"PF")):
+            stored = _read_pfm(path)
         else:
             decoded = decode_picture(path)
             stored, orientation = decoded.pixels, decoded.orientation
     except InputError:
         raise
-    except Exception as error:  # Pillow and NumPy raise whatever a damaged header happens to cause.
+    except Exception as error:  # NumPy raises whatever a damaged header happens to cause.
         cause = getattr(error, "strerror", None) or "is truncated or damaged"
         raise InputError(f"{path}: {cause}") from error
 
@@ -87,6 +85,30 @@ def _read(path: Path, picture: Picture) -> np.ndarray:
             raise InputError(f"{path}: is in colour; give the raw map, with one value a pixel")
         stored = stored[..., 0]
     return stored if orientation != 1 else _turned_with(picture, stored, path)
+
+
+def _read_pfm(path: Path) -> np.ndarray:
+    """OpenCV would divide by the header's scale, which Middlebury sets to 1/255.
+
+    Pillow takes the header to end in one byte, and so misreads every value after a CRLF.
+    """
+    content = path.read_bytes()
+    if not (header := _PFM_HEADER.match(content)):
+        raise InputError(f"{path}: its PFM header is truncated or damaged")
+    width, height, bands = int(header[2]), int(header[3]), 3 if header[1] == b"F" else 1
+    check_pixel_count(width, height, str(path))
+    size, start = 4 * width * height * bands, header.end()
+    # Blanks may pad the header's last line, and a line break may follow the values.
+    if padding := re.match(rb"[ \t]*\r?\n", content[start - 1 : start + 80]):
+        start += padding.end() - 1
+    if len(content) < start + size or content[start + size :] not in (b"", b"\n", b"\r\n"):
+        raise InputError(
+            f"{path}: is truncated or damaged: {len(content) - start} bytes follow a header"
+            f" that promises {size}"
+        )
+    order = "<f4" if float(header[4]) < 0 else ">f4"
+    values = np.frombuffer(content, order, size // 4, start).astype(np.float32)
+    return values.reshape(height, width, bands)[::-1]
 
 
 def _turned_with(picture: Picture, stored: np.ndarray, path: Path) -> np.ndarray:

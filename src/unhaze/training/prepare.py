@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from unhaze.benchmark.data import hazy_with_truth
 from unhaze.core.errors import InputError
 from unhaze.core.images import check_same_size, to_rgb8
 from unhaze.datasets.files import read_disparity_px
@@ -76,7 +77,18 @@ def find_sources(folders: Sequence[Path], *, apart_from: Path) -> list[TrainingP
             )
             for group in groups
         ]
+    _refuse_hazy_and_clear([source for source in sources if not source.built])
     return sources
+
+
+def _refuse_hazy_and_clear(sources: Sequence[TrainingPicture]) -> None:
+    """The hazy half would be taken for clear truth."""
+    paths = {Path(source.name): source.paths[0] for source in sources}
+    if hazy := hazy_with_truth(list(paths)):
+        raise InputError(
+            f"{paths[hazy]}: is the hazy half of a hazy and clear pair, and this network draws its"
+            " own fog; name only the clear pictures, or train a published network"
+        )
 
 
 def _built_sources(folder: Path) -> list[TrainingPicture]:
