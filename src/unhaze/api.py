@@ -19,6 +19,7 @@ def dehaze(
     luminance_only: bool = False,
     mask: np.ndarray | None = None,
     device: str = "cpu",
+    denoise: float = 1.0,
 ) -> Result:
     """Take the haze out of one image, which is left unchanged.
 
@@ -27,13 +28,16 @@ def dehaze(
             or float in [0, 1].
         method: A name from `unhaze methods`, `NAME=FILE` to give its weights, `MODEL.onnx`, or
             `package.module:function`, which is imported.
-        strength: From 0, which returns identical pixels, to 1.
-        look: "physical" only removes the haze, which darkens. "natural" then brightens a result
-            that would be gloomy. "bright" keeps any result within half a stop of the input.
+        strength: From 0, which returns identical pixels, to 2. Above 1, a second pass takes out
+            more, also from a picture in which the method finds no haze.
+        look: "physical" only removes the haze, which darkens. "natural" then sets
+            exposure again, and for one image white and local contrast. "bright" also keeps any
+            result within half a stop of the input.
             The default is "natural" for `auto`, and "physical" for the others.
         luminance_only: Keep each pixel's hue and saturation.
         mask: A grey or boolean image of the same size. Black pixels are left as they are.
         device: Where a network runs: "cpu" or "cuda".
+        denoise: From 0 to 2: how much of the measured noise `auto` keeps from being amplified.
 
     Raises:
         InputError: The image or an option cannot be used. The message says why.
@@ -42,7 +46,7 @@ def dehaze(
         mask = np.asarray(mask)
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
-    options = Options(method, strength, look, luminance_only, device=device)
+    options = Options(method, strength, look, luminance_only, device=device, denoise=denoise)
     return _dehaze([image], ["image"], options, mask)[0]
 
 
@@ -56,6 +60,7 @@ def dehaze_pair(
     luminance_only: bool = False,
     rig: Rig | None = None,
     device: str = "cpu",
+    denoise: float = 1.0,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
 
@@ -63,7 +68,7 @@ def dehaze_pair(
     alone. With a `rig`, they may be raw, and the results carry `visibility_m`.
     The other arguments and errors are those of `dehaze`.
     """
-    options = Options(method, strength, look, luminance_only, rig, device)
+    options = Options(method, strength, look, luminance_only, rig, device, denoise)
     left, right = _dehaze([left_image, right_image], ["left image", "right image"], options)
     return left, right
 

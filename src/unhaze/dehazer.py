@@ -12,10 +12,11 @@ import numpy as np
 from unhaze.auto.bars import find_box, with_bars
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
-from unhaze.core.result import CropDehazer, Method, Result
-from unhaze.finish import Finish, lift_to_keep_brightness
+from unhaze.core.result import Method, Result
+from unhaze.finish.kernels import blend_by_mask
+from unhaze.finish.steps import finish
 from unhaze.methods.loading import choose
-from unhaze.options import LOOKS, Options
+from unhaze.options import Options
 
 if TYPE_CHECKING:
     from unhaze.auto.temporal_filter import TemporalFilter
@@ -55,7 +56,6 @@ class Dehazer:
     def _dehaze(
         self, images: Sequence[np.ndarray], mask: np.ndarray | None, time_s: float | None
     ) -> list[Result]:
-
         (height, width), most = images[0].shape[:2], self._entry.most_megapixels
         if height * width > most * 1e6:
             raise InputError(
@@ -66,24 +66,22 @@ class Dehazer:
         # A calibration describes the whole frame, and a published method is run as published.
         box = find_box(views) if self._entry.skips_bars and not options.rig else None
         inner = [for_kernels(view[box]) for view in views] if box else views
-        dehazed = self._bound(inner, time_s)(inner, strength=float(options.strength))
-
-        # The left view sets the brightness of both, so that the eyes still match.
-        enough = LOOKS[self._look][len(views) - 1]
-        lift = lift_to_keep_brightness(inner[0], dehazed[0].image, enough=enough)
-        lift = self._steady.ease_lift(lift) if self._steady and time_s is not None else lift
-        finish = Finish(lift, options.luminance_only)
+        dehazed = self._bound(inner, time_s)(inner, strength=min(float(options.strength), 1))
+        ease = self._steady.ease_lifts if self._steady and time_s is not None else None
+        is_photo = len(views) == 1 and time_s is None
+        dehazed = finish(inner, dehazed, options, self._look, is_photo=is_photo, ease=ease)
         results = []
-        for image, view, part, result in zip(images, views, inner, dehazed, strict=True):
-            result = _finished(result, part, finish, mask if mask is None or not box else mask[box])
+        for image, view, result in zip(images, views, dehazed, strict=True):
             result = with_bars(result, view, box) if box else result
+            if mask is not None:
+                blend_by_mask(view, result.image, mask)
             pixels = shaped_like(result.image, image) if options.strength else image.copy()
             results.append(replace(result, image=pixels))
         return results
 
     def _bound(self, views: Sequence[np.ndarray], time_s: float | None) -> Method:
         """The method, with its camera and its memory. Both need OpenCV, which is slow to import."""
-        extras: dict[str, Any] = {}
+        extras: dict[str, Any] = {"denoise": self._options.denoise} if self._entry.denoises else {}
         if self._options.rig and len(views) == 2:
             from unhaze.geometry.camera import Camera
 
@@ -97,19 +95,3 @@ class Dehazer:
             self._steady = self._steady or TemporalFilter(self._interval_s)
             extras["steady"] = partial(self._steady.estimate, time_s=time_s)
         return partial(self._method, **extras)
-
-
-def _finished(result: Result, view: np.ndarray, finish: Finish, mask: np.ndarray | None) -> Result:
-    """`finish` is applied to the pixels in place, and to any later crop."""
-    finish.apply(view, result.image, None if mask is None else for_kernels(mask))
-    if result.crop_dehazer is None:
-        return result
-    return replace(result, crop_dehazer=partial(_finished_crop, result.crop_dehazer, finish))
-
-
-def _finished_crop(
-    dehaze: CropDehazer, finish: Finish, crop: np.ndarray, corner: tuple[int, int]
-) -> np.ndarray:
-    clear = dehaze(crop, corner)
-    finish.apply(crop, clear)
-    return clear

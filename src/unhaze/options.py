@@ -6,9 +6,7 @@ from numbers import Real
 from unhaze.core.errors import InputError
 from unhaze.core.rig import Rig, check_rig
 
-# For each look, the median brightness above which a result is not brightened: for a photo, and
-# for a pair, which more often feeds a program than a person.
-LOOKS = {"physical": (0.0, 0.0), "natural": (0.3, 0.22), "bright": (1.0, 1.0)}
+LOOKS = "physical", "natural", "bright"
 DEVICES = "cpu", "cuda"
 
 
@@ -20,11 +18,13 @@ class Options:
     luminance_only: bool = False
     rig: Rig | None = None
     device: str = "cpu"
+    denoise: float = 1.0
 
     def __post_init__(self) -> None:
         check_rig(self.rig)
-        if not isinstance(self.strength, Real) or not 0 <= self.strength <= 1:
-            raise InputError(f"strength must be from 0 to 1, not {self.strength!r}")
+        for name, value in {"strength": self.strength, "denoise": self.denoise}.items():
+            if not isinstance(value, Real) or not 0 <= value <= 2:
+                raise InputError(f"{name} must be from 0 to 2, not {value!r}")
         if self.device not in DEVICES:
             raise InputError(f"there is no device {self.device!r}; choose {' or '.join(DEVICES)}")
         if self.look is not None and self.look not in LOOKS:

@@ -33,12 +33,13 @@ class Stream:
         look: str | None = None,
         luminance_only: bool = False,
         device: str = "cpu",
+        denoise: float = 1.0,
         bgr: bool = False,
         interval_s: float = 0.0,
     ) -> None:
         from unhaze.dehazer import Dehazer
 
-        options = Options(method, strength, look, luminance_only, rig, device)
+        options = Options(method, strength, look, luminance_only, rig, device, denoise)
         self._dehazer = Dehazer(options, interval_s)
         self._bgr = bgr
         self._clock = FrameClock()

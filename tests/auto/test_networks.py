@@ -4,7 +4,8 @@ import torch
 from helpers import psnr
 
 import unhaze
-from unhaze.auto.losses import auto_loss, restore
+from unhaze.auto.losses import auto_loss
+from unhaze.auto.restore import restore
 from unhaze.auto.network.airlight import towards_typical
 from unhaze.auto.network.model import WORKING_SIZE
 from unhaze.core.resample import shrink
@@ -35,7 +36,7 @@ def test_shipped_auto_is_what_torch_trained(scene, partner):
         for view in shrink(scene.foggy, WORKING_SIZE)
     ]
     views = as_tensor(small[: len(partner)])
-    expected, _ = restore(shipped("auto")(views, torch.tensor(partner)), views)
+    expected, *_ = restore(shipped("auto")(views, torch.tensor(partner)), views)
     result = (
         unhaze.dehaze_pair(*small, look="physical")[0]
         if len(partner) == 2

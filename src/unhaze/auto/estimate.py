@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unhaze.auto.denoise import measure_noise
 from unhaze.auto.recover import recover
 from unhaze.core.resample import shrink
 from unhaze.core.result import Maps, Result
+from unhaze.core.shipped import shipped_file
 from unhaze.geometry.alignment import looks_swapped, row_offset
 from unhaze.io.onnx_model import OnnxModel
 
@@ -34,25 +36,37 @@ class Auto:
     def __init__(self, model: OnnxModel) -> None:
         self._model = model
 
+    @cached_property
+    def _photo_model(self) -> OnnxModel:
+        """The shipped weights have a larger network for single photographs."""
+        if self._model.path != shipped_file("auto", ".onnx").absolute():
+            return self._model
+        return OnnxModel(shipped_file("auto-photo", ".onnx"), self._model.device)
+
     def __call__(
         self,
         views: Sequence[np.ndarray],
         *,
         strength: float,
+        denoise: float = 1.0,
         camera: Camera | None = None,
         steady: Callable[[Estimator, np.ndarray], Estimate] | None = None,
     ) -> list[Result]:
         """With `steady`, a stream's temporal filter decides when the network runs."""
         small = shrink(views, self._model.view_shape[1:])
         small = camera.rectify(small) if camera else small
-        found = steady(self.estimate, small) if steady else self.estimate(small)
+        if steady:
+            found = steady(self.estimate, small)
+        else:
+            found = self.estimate(small, self._photo_model if len(views) == 1 else None)
         grids = [
             camera.unrectify(each) if camera else each for each in (found.planes, found.lights)
         ]
         notices = partial(_notices, small, found.rows_apart, len(views[0]))
         visibility = partial(_visibility_m, small, found, camera)
 
-        results = []
+        is_photo = len(views) == 1 and not steady
+        results, noise = [], measure_noise(views[0], denoise, least_step=is_photo / 255)
         for view, own, light, airlight in zip(views, *grids, found.airlights, strict=True):
             dehaze_crop = partial(
                 recover,
@@ -60,6 +74,7 @@ class Auto:
                 coefficients=own[:5],
                 airlight=light,
                 strength=strength,
+                noise=noise,
             )
             clear, found_haze = dehaze_crop(view, (0, 0)), bool(own[5].min() < 1)
             maps = Maps({"transmission": own[5]}, view.shape[:2])
@@ -68,7 +83,7 @@ class Auto:
             )
         return results
 
-    def estimate(self, small: np.ndarray) -> Estimate:
+    def estimate(self, small: np.ndarray, model: OnnxModel | None = None) -> Estimate:
         if len(small) == 2 and (rows_apart := row_offset(small)):
             eyes = (self.estimate(view[None]) for view in small)
             planes, lights, airlights = zip(
@@ -79,7 +94,10 @@ class Auto:
         if is_tinted := (gains != 1).any():
             small = (small * gains[..., None, None]).clip(0, 1)
         partner = np.arange(len(small), dtype=np.int64)[::-1].copy()
-        planes, lights, airlights = self._model(views=small, partner=partner)
+        model = model or self._model
+        planes, lights, airlights = model(
+            **dict(zip(model.input_names, (small, partner), strict=False))
+        )
         airlights = airlights[[0] * len(small), :, 0, 0].clip(0, 1)
         # The slightest tint would be amplified, and a grey picture must stay exactly grey.
         if np.ptp(small[..., ::4, ::16], axis=1).max() == 0:

@@ -1,4 +1,4 @@
-"""What the default network is trained to do."""
+"""What the default network is trained to do under rendered fog, which has a truth."""
 
 import torch
 from torch import Tensor
@@ -6,51 +6,32 @@ from torch.nn import functional as F
 
 from unhaze.auto.network.cues import CELL
 from unhaze.auto.network.stages import NetworkOutput
-from unhaze.core.scattering import LEAST_TRANSMISSION, pixel_transmission, unveil
+from unhaze.auto.restore import restore, some_rows
+from unhaze.core.tone import GLOOMY, lift_between, lifted
 from unhaze.fog.synthetic.batches import Batch
 
 
-def restore(
-    estimate: NetworkOutput, hazy: Tensor, rows: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
-    """The dehazed views, or only their `rows`, and the transmission applied to each channel."""
-    height, width = hazy.shape[-2:]
-    rows = torch.arange(height, device=hazy.device) if rows is None else rows
-
-    def enlarged(maps: Tensor) -> Tensor:
-        cells = torch.eye(maps.shape[2], device=maps.device)[None]
-        down = F.interpolate(cells, height, mode="linear")[0].T[rows]
-        across = F.interpolate((down @ maps).flatten(1, 2), width, mode="linear")
-        return across.unflatten(1, (-1, len(rows)))
-
-    coefficients, hazy = enlarged(estimate.planes[:, :5]), hazy.index_select(2, rows)
-    level, *slopes, curve = coefficients.split(1, 1)
-    free = pixel_transmission(level, slopes, hazy.split(1, 1)) + curve * hazy
-    # A little gradient passes the bounds, so that a pixel beyond them can come back.
-    bounded = free.clamp(LEAST_TRANSMISSION, 1)
-    beyond = free - bounded
-    applied = bounded + 0.05 * (beyond - beyond.detach())
-    return unveil(hazy, applied, enlarged(estimate.local_airlight)), applied
-
-
-def auto_loss(estimate: NetworkOutput, batch: Batch, *, in_twos: bool = True) -> Tensor:
+def auto_loss(output: NetworkOutput, batch: Batch, *, in_twos: bool = True) -> Tensor:
     """Without `in_twos`, the batch is of single views that have nothing to do with each other."""
-    # One row in four gives nearly the same gradient for far less work.
-    fourths = torch.arange(0, batch.hazy.shape[2], 4, device=batch.hazy.device)
-    rows = fourths + torch.randint_like(fourths, 4)
+    rows = some_rows(batch.hazy)
     hazy, target, through, sky = (
         maps.index_select(2, rows)
         for maps in (batch.hazy, batch.target, batch.transmission, batch.sky)
     )
-    restored, applied = restore(estimate, batch.hazy, rows)
-    error = 2 * F.huber_loss(restored, target, reduction="none", delta=0.2).mean((1, 2, 3))
-    airlight_error = (estimate.airlight - batch.airlight).abs()
+    restored, applied, *_ = restore(output, batch.hazy, rows)
+    # The finish brightens a gloomy result, and its errors with it.
+    before, after = (views[..., ::8].mean(1).flatten(1).sort().values for views in (hazy, target))
+    middle = before.shape[1] // 2
+    lift = lift_between(after[:, middle], before[:, middle].clamp(max=GLOOMY)).view(-1, 1, 1, 1)
+    shown, wanted = lifted(restored, lift), lifted(target, lift)
+    error = 2 * F.huber_loss(shown, wanted, reduction="none", delta=0.2).mean((1, 2, 3))
+    airlight_error = (output.airlight - batch.airlight).abs()
     if in_twos:
         # The two slots of a single view hold one picture at two resolutions, and should agree.
         is_single = ~_is_paired(batch)
         misses = F.avg_pool2d(restored - target, (2, 8))
         error = error + 6 * (_between_slots(misses).square() * is_single).mean((1, 2, 3))
-        airlight_error = airlight_error + 2 * _between_slots(estimate.airlight).abs() * is_single
+        airlight_error = airlight_error + 2 * _between_slots(output.airlight).abs() * is_single
     # The logarithm makes this the mean of each view's PSNR: thin haze counts as much as thick.
     picture = (error + 3e-4).log().mean() / 2
     # Amplifying opaque fog or sky brings out noise and banding, which small views hardly show.
@@ -65,12 +46,12 @@ def auto_loss(estimate: NetworkOutput, batch: Batch, *, in_twos: bool = True) ->
     grain = (change.diff().abs().clamp(max=0.03) * sky[..., 1:] * sky[..., :-1]).mean()
 
     is_hazy = (batch.transmission.amin((1, 2, 3), keepdim=True) < 1).float()
-    haze = F.binary_cross_entropy_with_logits(estimate.haze_logit, is_hazy)
-    smoke = F.binary_cross_entropy_with_logits(estimate.smoke_logit, batch.is_smoke.float())
+    haze = F.binary_cross_entropy_with_logits(output.haze_logit, is_hazy)
+    smoke = F.binary_cross_entropy_with_logits(output.smoke_logit, batch.is_smoke.float())
     airlight = (airlight_error * is_hazy).mean()
     transmission = sum(
         (maps - _shrink_like(batch.transmission, maps)).abs().mean()
-        for maps in (estimate.planes[:, 5:], estimate.early_transmissions)
+        for maps in (output.planes[:, 5:], output.early_transmissions)
     )
     return (
         picture
@@ -79,17 +60,17 @@ def auto_loss(estimate: NetworkOutput, batch: Batch, *, in_twos: bool = True) ->
         + 0.3 * (haze + smoke)
         + 2 * airlight
         + 2 * transmission
-        + (0.4 * _matching_loss(estimate, batch) if in_twos else 0)
+        + (0.4 * _matching_loss(output, batch) if in_twos else 0)
     )
 
 
-def _matching_loss(estimate: NetworkOutput, batch: Batch) -> Tensor:
-    offset_px = _shrink_like(batch.offset_px, estimate.offsets_px)
+def _matching_loss(output: NetworkOutput, batch: Batch) -> Tensor:
+    offset_px = _shrink_like(batch.offset_px, output.offsets_px)
     is_visible = _shrink_like(batch.transmission, offset_px) > 0.04
     weight = is_visible * _is_paired(batch)
-    regression = ((estimate.offsets_px - offset_px).abs() * 3).log1p().mean(1, keepdim=True)
+    regression = ((output.offsets_px - offset_px).abs() * 3).log1p().mean(1, keepdim=True)
 
-    logits = estimate.match_logits[:, ::2]
+    logits = output.match_logits[:, ::2]
     columns = torch.arange(logits.shape[-1], device=offset_px.device)
     match = (columns[::2] + F.avg_pool2d(offset_px, (2, 1), (4, 1))[:, 0] / CELL[1])[..., None]
     wanted = F.relu(1 - (columns - match).abs())

@@ -33,7 +33,7 @@ class _State:
     time_s: float
     estimated_s: float
     lost_share: float = 0.0  # of the picture that motion has not explained since then
-    lift: float | None = None
+    lifts: np.ndarray | None = None
     rate: float = 1.0
 
 
@@ -57,12 +57,12 @@ class TemporalFilter:
             self._state = _State(found, found, grey, time_s, time_s)
         return self._state.shown
 
-    def ease_lift(self, lift: float) -> float:
-        """The look's brightening, eased as the estimate just was."""
+    def ease_lifts(self, lifts: np.ndarray) -> np.ndarray:
+        """The finish's curves, eased as the estimate just was."""
         assert self._state
-        before = lift if self._state.lift is None else self._state.lift
-        self._state.lift = before + self._state.rate * (lift - before)
-        return self._state.lift
+        before = lifts if self._state.lifts is None else self._state.lifts
+        self._state.lifts = before + self._state.rate * (lifts - before)
+        return self._state.lifts
 
     def _state_to_follow(self, grey: np.ndarray, time_s: float) -> _State | None:
         state, earlier = self._state, self._before_jump
@@ -110,7 +110,7 @@ class TemporalFilter:
         lights = carried.lights + share * (latest.lights - carried.lights)
         airlights = carried.airlights + rate * (latest.airlights - carried.airlights)
         eased = Estimate(shown, lights, airlights, latest.rows_apart)
-        return _State(eased, latest, grey, time_s, estimated_s, lost_share, state.lift, rate)
+        return _State(eased, latest, grey, time_s, estimated_s, lost_share, state.lifts, rate)
 
     def _track(self, before: np.ndarray, now: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """Where each pixel was, how far most moved, and from 0 to 1 how badly that explains it."""

@@ -27,8 +27,9 @@ Right = Annotated[
 Look = Annotated[
     str | None,
     Option(
-        help="physical only removes haze, which darkens; natural brightens a gloomy result; bright"
-        " stays within half a stop of the input. [default: natural for auto, else physical]"
+        help="physical only removes haze, which darkens; natural sets exposure and white again;"
+        " bright also stays within half a stop of the input."
+        " [default: natural for auto, else physical]"
     ),
 ]
 Method = Annotated[
@@ -38,7 +39,8 @@ Overwrite = Annotated[
     bool,
     Option("--overwrite", help="Replace files that are not this input's results. Never an input."),
 ]
-Strength = Annotated[float, Option(help="From 0 (no change) to 1.")]
+Strength = Annotated[float, Option(help="From 0 (no change) to 2; above 1, a second pass.")]
+Denoise = Annotated[float, Option(help="From 0 (off) to 2: how much noise auto holds back.")]
 Layout = Annotated[
     str | None,
     Option(

@@ -7,7 +7,17 @@ from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Layout, Look, Method, Overwrite, Right, Strength, report_batch
+from unhaze.cli.batch import (
+    Denoise,
+    Inputs,
+    Layout,
+    Look,
+    Method,
+    Overwrite,
+    Right,
+    Strength,
+    report_batch,
+)
 from unhaze.cli.console import announce_compiling, with_progress
 from unhaze.cli.options import Cluster, Device, Jobs, as_seen_by
 from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, Rectified, chosen_rig
@@ -35,6 +45,7 @@ def remove(
         Option(help="Also write a 16-bit map, as NAME_transmission.png, or NAME_visibility.csv."),
     ] = None,
     look: Look = None,
+    denoise: Denoise = Options.denoise,
     luminance_only: Annotated[
         bool, Option("--luminance-only", help="Keep hue and saturation.")
     ] = False,
@@ -55,7 +66,7 @@ def remove(
 ) -> None:
     """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
     rig = chosen_rig(calib, focal, baseline, lens, rectified)
-    options = Options(method, strength, look, luminance_only, rig, device)
+    options = Options(method, strength, look, luminance_only, rig, device, denoise)
     clip = Clip(start, math.inf if duration is None else duration, lossless or strength == 0)
     if mask and right:
         raise InputError("--mask is for single images: one mask cannot fit both eyes")

@@ -34,6 +34,10 @@ def train(
     batch_pairs: Annotated[
         int | None, Option(help=f"[default: the recipe's, or {Recipe.batch_pairs}]")
     ] = None,
+    data_manifest: Annotated[
+        Path | None, Option(help="Train on the folders that it lists, after checking their hashes.")
+    ] = None,
+    start: Annotated[Path | None, Option(help="Start from these weights.")] = None,
     minutes: Annotated[float | None, Option(help="Checkpoint and stop after this long.")] = None,
     prepare_only: Annotated[
         bool, Option("--prepare-only", help="Pack the corpus, to train elsewhere.")
@@ -55,7 +59,11 @@ def train(
     source = recipe or (run.recipe if run.recipe.exists() else None)
     changes: dict[str, Any] = {
         name: value
-        for name, value in {"steps": steps, "batch_pairs": batch_pairs}.items()
+        for name, value in {
+            "steps": steps,
+            "batch_pairs": batch_pairs,
+            "start": start and "given",
+        }.items()
         if value is not None
     }
     settings = replace(
@@ -68,7 +76,14 @@ def train(
     processes = ProcessGroup()
     if processes.leads:
         prepare_run(
-            run, settings, folders or [], progress=with_progress, report=say, overwrite=overwrite
+            run,
+            settings,
+            folders or [],
+            data_manifest=data_manifest,
+            start=start,
+            progress=with_progress,
+            report=say,
+            overwrite=overwrite,
         )
     processes.follow()
     if prepare_only:
@@ -88,6 +103,8 @@ def train(
             say(f"step {point.step}: loss {point.loss:.3f}, held out {point.held_out_psnr:.2f} dB")
             plot_curves(trainer.curves, run.plot)
     plot_curves(trainer.curves, run.plot)
+    if trainer.failures:
+        say(f"parts of batches left out for NaN or infinite gradients: {trainer.failures}")
     if trainer.step < settings.steps:
         say(f"stopped at step {trainer.step}; run the same command to go on")
     if settings.training.draws_fog:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unhaze.cli.batch import Layout, Look, Method, Overwrite, Strength
+from unhaze.cli.batch import Denoise, Layout, Look, Method, Overwrite, Strength
 from unhaze.cli.console import announce_compiling, serve
 from unhaze.cli.options import Browser, Port
 from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, Rectified, chosen_rig
@@ -23,6 +23,7 @@ def view(
     method: Method = Options.method,
     strength: Strength = Options.strength,
     look: Look = None,
+    denoise: Denoise = Options.denoise,
     layout: Layout = None,
     calib: Calib = None,
     focal: Focal = None,
@@ -35,7 +36,11 @@ def view(
 ) -> None:
     """Try methods and strengths on a local page, and save the one that you like."""
     options = Options(
-        method, strength, look, rig=chosen_rig(calib, focal, baseline, lens, rectified)
+        method,
+        strength,
+        look,
+        denoise=denoise,
+        rig=chosen_rig(calib, focal, baseline, lens, rectified),
     )
     if picture.is_dir() or is_video_name(picture):
         raise InputError(f"{picture}: the page shows one still; try a video with remove --duration")

@@ -29,3 +29,11 @@ def pixel_transmission(level: Values, slopes: Values, colour: Values) -> Values:
     Estimated small, `level` and `slopes` are smooth; the colour brings the edges back at full size.
     """
     return level + slopes[0] * colour[0] + slopes[1] * colour[1] + slopes[2] * colour[2]
+
+
+def at_least(values: Values, least: Values) -> Values:
+    return values.clip(least, None)
+
+
+def at_most(values: Values, most: Values) -> Values:
+    return values.clip(None, most)

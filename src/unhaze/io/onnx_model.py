@@ -50,7 +50,7 @@ class OnnxModel:
         metadata = self._session.get_modelmeta().custom_metadata_map
         if metadata.get("unhaze_version", MODEL_VERSION) != MODEL_VERSION:
             raise InputError(f"{path}: was made by a newer `unhaze export`")
-        self.path = path
+        self.path, self.device = path, device
         self.network: str | None = metadata.get("unhaze_network")  # None if it is not ours
         self.input_names = [tensor.name for tensor in self._session.get_inputs()]
         self.view_shape = self._session.get_inputs()[0].shape[1:]

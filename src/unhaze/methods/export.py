@@ -9,13 +9,13 @@ from unhaze.auto.network.model import WORKING_SIZE
 from unhaze.core.errors import InputError
 from unhaze.core.shipped import MODEL_VERSION
 from unhaze.io.atomic import atomic_write
-from unhaze.methods.table import METHODS
+from unhaze.methods.table import METHODS, NETWORKS
 from unhaze.methods.weights import load_network, network_name
 
 
 def export_onnx(weights: Path, path: Path) -> None:
-    name = network_name(weights)
     network: Any = load_network(weights)
+    name, _ = NETWORKS[network_name(weights)]
     if METHODS[name].kind != "onnx":
         raise InputError(f"{weights}: needs no export; give it as --method {name}=FILE")
     # The later outputs serve only the losses.

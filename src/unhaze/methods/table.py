@@ -15,6 +15,7 @@ class Training:
     least_crop_px: int = 1
     ablations: tuple[str, ...] = ()
     uses_vgg: bool = False
+    backbone: str | None = None  # pretrained layers, as a repository on huggingface.co
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Entry:
     kind: Literal["prior", "onnx", "torch"] = "prior"
     code: str = ""
     training: Training | None = None
+    # A second network that takes single photographs. Its name is the method's, with `-photo`.
+    photo_training: Training | None = None
     checkpoint: str | None = None  # the published file's name
     unused_checkpoint: str | None = None  # published beside it, and easily given in its place
     most_megapixels: float = 100
@@ -32,6 +35,7 @@ class Entry:
     uses_rig: bool = False
     uses_time: bool = False
     skips_bars: bool = False
+    denoises: bool = False
     changes_pixels: bool = True
     # For `unhaze methods`.
     paper: str = "None"
@@ -68,9 +72,16 @@ METHODS = {
         kind="onnx",
         code="auto.estimate:Auto",
         training=Training("training.tasks:AutoTask", "auto.network.model:AutoNet", draws_fog=True),
+        photo_training=Training(
+            "training.tasks:PhotoTask",
+            "auto.network.photo:PhotoNet",
+            draws_fog=True,
+            backbone="timm/mobilenetv4_conv_small.e2400_r224_in1k",
+        ),
         uses_rig=True,
         uses_time=True,
         skips_bars=True,
+        denoises=True,
         most_megapixels=500,
         look="natural",
     ),
@@ -234,4 +245,12 @@ METHODS = {
         changes_pixels=False,
         code="methods.priors.controls:untouched",
     ),
+}
+
+# For each network that `unhaze train` takes: the method that runs it, and how it is trained.
+NETWORKS = {
+    name + suffix: (name, training)
+    for name, entry in METHODS.items()
+    for suffix, training in (("", entry.training), ("-photo", entry.photo_training))
+    if training
 }

@@ -7,17 +7,17 @@ from torch import nn
 
 from unhaze.core.errors import InputError
 from unhaze.io.tensors import interpreting, read_tensors, write_tensors
-from unhaze.methods.table import METHODS, resolve
+from unhaze.methods.table import METHODS, NETWORKS, resolve
 
 KIND, VERSION = "weights", 1
 
 
 def build_network(name: str, ablation: str = "none") -> nn.Module:
-    entry = METHODS.get(name)
-    if not (entry and entry.training):
+    if name not in NETWORKS:
         raise InputError(f"there is no trainable network {name!r}")
-    build = resolve(entry.training.build or entry.code)
-    return build(ablation) if entry.training.ablations else build()
+    method, training = NETWORKS[name]
+    build = resolve(training.build or METHODS[method].code)
+    return build(ablation) if training.ablations else build()
 
 
 def save_weights(network: nn.Module, path: Path, recipe: dict[str, Any], step: int) -> None:

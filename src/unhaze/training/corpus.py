@@ -1,6 +1,6 @@
 """The corpus file: clear scenes and their disparity, packed small enough to carry.
 
-It is a safetensors file with two JPEGs a scene, of its views and of their disparity.
+It is a safetensors file of JPEGs: each scene's views, their disparity and any regions.
 """
 
 import io
@@ -42,6 +42,9 @@ class CorpusScene:
     # V x H x W. For a pair, a share of the width; for a photograph, nearness in [0, 1].
     disparity: np.ndarray
     rig: UnitRig | None = None
+    sequence: str = ""  # scenes that share one are held out together; the default is the name
+    regions: np.ndarray | None = None  # V x 3 x H/2 x W/2 uint8: sky, far terrain, pale ground
+    haze: str = "none"  # real haze, "distant" or "fog", which leaves the scene with no truth
 
 
 def write_corpus(
@@ -51,7 +54,7 @@ def write_corpus(
     budget = most_bytes - sum(400 + len(json.dumps(scene.name)) for scene in scenes)
     for quality in _QUALITIES:
         packed = [_pack(scene, quality) for scene in scenes]
-        if sum(len(views) + len(roots) for views, roots in packed) <= budget:
+        if sum(len(jpeg) for jpegs in packed for jpeg in jpegs.values()) <= budget:
             break
     else:
         raise InputError(
@@ -61,6 +64,8 @@ def write_corpus(
     index = [
         {
             "name": scene.name,
+            "sequence": scene.sequence,
+            "haze": scene.haze,
             "shape": scene.views.shape,
             "range": [float(scene.disparity.min()), float(scene.disparity.max())],
         }
@@ -70,7 +75,7 @@ def write_corpus(
     tensors = {
         f"{number}.{part}": jpeg
         for number, jpegs in enumerate(packed)
-        for part, jpeg in zip(("views", "roots"), jpegs, strict=True)
+        for part, jpeg in jpegs.items()
     }
     write_tensors(path, tensors, KIND, VERSION, {"scenes": index, "fingerprint": fingerprint})
 
@@ -89,29 +94,35 @@ def read_corpus(path: Path) -> list[CorpusScene]:
             if header["version"] == 1:
                 views, roots = _unpack_version_1(tensors[str(number)], entry, header["step"])
             else:
-                views = _decode(tensors[f"{number}.views"]).reshape(count, height, width, 3)
-                views = np.ascontiguousarray(views.transpose(0, 3, 1, 2))
+                views = _decode_planes(tensors[f"{number}.views"], count)
                 roots = _decode(tensors[f"{number}.roots"]).reshape(count, height, width) / 255
             low, high = entry["range"]
             disparity = (low + (high - low) * roots**2).astype(np.float16)
             rig = UnitRig(*entry["rig"]) if "rig" in entry else None
-            scenes.append(CorpusScene(entry["name"], views, disparity, rig))
+            stored = tensors.get(f"{number}.regions")
+            regions = None if stored is None else _decode_planes(stored, count)
+            sequence, haze = str(entry.get("sequence", "")), entry.get("haze", "none")
+            scenes.append(
+                CorpusScene(entry["name"], views, disparity, rig, sequence, regions, haze)
+            )
     return scenes
 
 
-def _pack(scene: CorpusScene, quality: int) -> tuple[Tensor, Tensor]:
+def _pack(scene: CorpusScene, quality: int) -> dict[str, Tensor]:
     """The disparity's square root is stored, because fog needs the far end to be exact."""
     disparity = scene.disparity.astype(np.float32)
     roots = np.sqrt((disparity - disparity.min()) / (np.ptp(disparity) + 1e-9))
-    return (
-        _encode(np.vstack(list(scene.views.transpose(0, 2, 3, 1))), quality),
-        _encode(np.vstack(list(roots * 255 + 0.5)), max(quality, _LEAST_MAP_QUALITY)),
-    )
+    jpegs = {"roots": _encode(roots * 255 + 0.5, max(quality, _LEAST_MAP_QUALITY))}
+    for part, planes in (("views", scene.views), ("regions", scene.regions)):
+        if planes is not None:
+            jpegs[part] = _encode(planes.transpose(0, 2, 3, 1), quality)
+    return jpegs
 
 
-def _encode(pixels: np.ndarray, quality: int) -> Tensor:
+def _encode(views: np.ndarray, quality: int) -> Tensor:
+    """One view above the other."""
     file = io.BytesIO()
-    Image.fromarray(pixels.astype(np.uint8)).save(
+    Image.fromarray(np.vstack(list(views)).astype(np.uint8)).save(
         file, "JPEG", quality=quality, subsampling=0, optimize=True
     )
     return torch.frombuffer(file.getbuffer(), dtype=torch.uint8)
@@ -119,6 +130,10 @@ def _encode(pixels: np.ndarray, quality: int) -> Tensor:
 
 def _decode(jpeg: Tensor) -> np.ndarray:
     return np.array(Image.open(io.BytesIO(jpeg.numpy().tobytes()), formats=["JPEG"]))
+
+
+def _decode_planes(jpeg: Tensor, count: int) -> np.ndarray:
+    return np.ascontiguousarray(np.transpose(np.split(_decode(jpeg), count), (0, 3, 1, 2)))
 
 
 def _unpack_version_1(blob: Tensor, entry: dict, step: float) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ class ExampleTask:
 
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         self.network = build_network(recipe.network).to(device)
-        self._examples = split(read_examples(run.examples))
+        self._examples = split(read_examples(run.examples), lambda example: example.name)
         self._side_px, self._device = recipe.crop_px, device
 
     def draw(self, count: int, *, held_out: bool = False) -> Pictures:

@@ -8,7 +8,7 @@ from dataclasses import asdict, astuple, dataclass, fields
 import torch
 from torch import Tensor
 
-from unhaze.core.errors import InputError
+from unhaze.core.errors import InputError, UnhazeError
 from unhaze.core.shipped import shipped_file
 from unhaze.io.atomic import atomic_write, remove_leftovers_of
 from unhaze.io.tensors import interpreting, read_tensors, write_tensors
@@ -20,9 +20,10 @@ from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.tasks import Task
 
 KIND, VERSION = "checkpoint", 1
-CHECKPOINT_EVERY_S = 30.0
+CHECKPOINT_EVERY_S = 60.0
 # A CPU takes a batch in parts that fit its cache.
 _PAIRS_A_PART = 4
+_MOST_FAILURES_A_STEP = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,16 @@ class Trainer:
         torch.manual_seed(self.recipe.seed)
         self.task: Task = resolve(self.recipe.training.task)(self.recipe, run, self.device)
         self.optimiser = Optimiser(self.task.network, muon=self.recipe.optimiser == "muon")
+        self.failures = 0  # parts of batches that were left out for their NaN gradients
         self.curves: list[Point] = []
         if self.processes.leads:
             remove_leftovers_of(vars(run).values())
         if run.checkpoint.exists():
             self._resume()
-        elif self.recipe.start == "shipped":
-            shipped = load_network(shipped_file(self.recipe.network, ".safetensors"))
-            self.task.network.load_state_dict(shipped.state_dict())
+        elif self.recipe.start != "scratch" or self.recipe.training.backbone:
+            shipped = shipped_file(self.recipe.network, ".safetensors")
+            start = load_network(shipped if self.recipe.start == "shipped" else run.start)
+            self.task.network.load_state_dict(start.state_dict())
         self.step = self.curves[-1].step if self.curves else 0
 
     @property
@@ -83,6 +86,7 @@ class Trainer:
                 self.step == self.recipe.steps or now - started > most_seconds
             )
             if self.processes.leads and (is_last or now - saved > CHECKPOINT_EVERY_S):
+                self._check_gradients(count)
                 loss = float(total) / count
                 seconds = time.monotonic() - saved + (self.curves[-1].seconds if self.curves else 0)
                 self.curves.append(
@@ -93,6 +97,17 @@ class Trainer:
             yield self.step
             if is_last:
                 return
+
+    def _check_gradients(self, steps: int) -> None:
+        """Before saving, so that the last good checkpoint stays."""
+        failures = int(self.optimiser.failures)
+        self.optimiser.failures.zero_()
+        self.failures += failures
+        if failures > _MOST_FAILURES_A_STEP * steps + 2:
+            raise UnhazeError(
+                f"{self.run.folder}: {failures} gradients in the last {steps} steps were NaN or"
+                " infinite; lower learning_rate in the recipe"
+            )
 
     def _stepper(self, *, compiled: bool) -> Callable[[], Tensor]:
         draw = (

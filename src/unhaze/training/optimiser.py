@@ -16,9 +16,10 @@ WEIGHT_DECAY = 0.05
 
 class Optimiser:
     def __init__(self, network: nn.Module, *, muon: bool) -> None:
-        self.parameters = list(network.parameters())
+        self.parameters = [each for each in network.parameters() if each.requires_grad]
         device = self.parameters[0].device
         self.learning_rate = torch.zeros((), device=device)
+        self.failures = torch.zeros((), device=device)  # parts of batches with NaN gradients
         # Matrices of one shape are stacked, and updated by one set of kernels.
         self.stacks: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
         others: list[nn.Parameter] = []
@@ -50,10 +51,11 @@ class Optimiser:
         total = self.learning_rate.new_zeros(1 + sum(p.numel() for p in self.parameters))
         for loss in losses:
             gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-            # One bad batch must not end a long run.
-            total += torch.cat([x.flatten() for x in (loss.detach(), *gradients)]).nan_to_num(
-                0, 0, 0
-            )
+            part = torch.cat([x.flatten() for x in (loss.detach(), *gradients)])
+            # One bad batch must not end a long run, so it is left out, and counted.
+            is_finite = part.sum().isfinite()
+            total += torch.where(is_finite, part, 0)
+            self.failures += ~is_finite
         flat = add_up(total)[1:]
         flat /= flat.norm().clamp(min=1)
         for parameter, part in zip(

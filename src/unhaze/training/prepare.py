@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -24,6 +24,7 @@ from unhaze.io.formats import is_picture_name
 from unhaze.io.images import read_picture
 from unhaze.io.maps import read_nearness
 from unhaze.training.corpus import CorpusScene, UnitRig
+from unhaze.training.labeller import Labeller
 from unhaze.training.recipe import RunFolder
 
 LEAST_SIDE_PX = 64
@@ -35,6 +36,8 @@ class TrainingPicture:
     paths: tuple[Path, ...]
     built: tuple[Path, Sample] | None = None  # the set that it is from, and its sample there
     nearness: Path | None = None  # a photograph's map, in place of an invented one
+    sequence: str = ""
+    is_foggy: bool = False  # known to show real fog
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -103,8 +106,13 @@ def _built_sources(folder: Path) -> list[TrainingPicture]:
     ]
 
 
-def prepare_scene(source: TrainingPicture, size: tuple[int, int]) -> CorpusScene:
-    """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph."""
+def prepare_scene(
+    source: TrainingPicture, size: tuple[int, int], labeller: Labeller | None = None
+) -> CorpusScene:
+    """The scene, no larger than `size` (height, width). A pair with no parallax is a photograph.
+
+    With a `labeller`, photographs of real haze are kept, as scenes with no truth.
+    """
     pictures = [read_picture(path) for path in source.paths]
     views = [picture.pixels for picture in pictures]
     check_same_size(views[0], views[-1], " and ".join(map(str, source.paths)))
@@ -113,11 +121,16 @@ def prepare_scene(source: TrainingPicture, size: tuple[int, int]) -> CorpusScene
         raise InputError(f"{source.paths[0]}: is too small or too narrow to train on")
     views, rig = [reduced(to_rgb8(view), scale) for view in views], None
 
+    labels = None
     if source.built:
         disparity, rig = _stored_geometry(*source.built)
     elif len(views) == 2 and (pair := match_pair(*views)) and pair.has_relief:
         views, disparity = list(pair.views), pair.dense_px() / views[0].shape[1]
-    elif looks_hazy(views[0], find_sky(views[0])):
+    elif labeller:
+        views, labels = views[:1], [labeller(views[0])]
+        given = read_nearness(source.nearness, pictures[0]) if source.nearness else None
+        disparity = (labels[0].nearness if given is None else given)[None]
+    elif source.is_foggy or looks_hazy(views[0], find_sky(views[0])):
         # As "clear" truth, it would teach the network to leave real haze in.
         raise InputError(f"{source.paths[0]}: looks hazy already")
     elif source.nearness:
@@ -129,13 +142,20 @@ def prepare_scene(source: TrainingPicture, size: tuple[int, int]) -> CorpusScene
     height, width = (
         min(most, side // 16 * 16) for most, side in zip(size, views[0].shape, strict=False)
     )
-    small, maps = (
-        np.stack(
-            [cv2.resize(plane, (width, height), interpolation=cv2.INTER_AREA) for plane in planes]
-        )
-        for planes in (views, disparity)
-    )
-    return CorpusScene(source.name, np.ascontiguousarray(small.transpose(0, 3, 1, 2)), maps, rig)
+    small = _resized(views, width, height).transpose(0, 3, 1, 2)
+    maps = _resized(list(disparity), width, height)
+    scene = CorpusScene(source.name, np.ascontiguousarray(small), maps, rig, source.sequence)
+    if not labeller:
+        return scene
+    # A pair is matched, and so it is taken to be clear.
+    haze = "fog" if labels and source.is_foggy else labels[0].haze if labels else "none"
+    shares = [each.regions.transpose(1, 2, 0) for each in labels or map(labeller, views)]
+    regions = _resized(shares, width // 2, height // 2).transpose(0, 3, 1, 2)
+    return replace(scene, regions=(regions * 255 + 0.5).astype(np.uint8), haze=haze)
+
+
+def _resized(views: Sequence[np.ndarray], width: int, height: int) -> np.ndarray:
+    return np.stack([cv2.resize(v, (width, height), interpolation=cv2.INTER_AREA) for v in views])
 
 
 def _stored_geometry(folder: Path, sample: Sample) -> tuple[np.ndarray, UnitRig | None]:

@@ -8,13 +8,14 @@ from typing import Any
 from unhaze.core.errors import InputError
 from unhaze.core.text import parse_json, read_settings
 from unhaze.io.atomic import atomic_write
-from unhaze.methods.table import METHODS, Training
+from unhaze.methods.table import NETWORKS, Training
 
 VERSION = 1
-TRAINABLE = {name: entry.training for name, entry in METHODS.items() if entry.training}
+TRAINABLE = {name: training for name, (_, training) in NETWORKS.items()}
 CHOICES = {
     "network": tuple(TRAINABLE),
-    "start": ("shipped", "scratch"),
+    "start": ("shipped", "scratch", "given"),
+    "labels": ("none", "model"),
     "optimiser": ("muon", "adam"),
     "schedule": ("linear", "thirds"),
     "ablation": ("none", *(name for each in TRAINABLE.values() for name in each.ablations)),
@@ -34,6 +35,7 @@ class Recipe:
     schedule: str = "linear"
     seed: int = 0
     ablation: str = "none"
+    labels: str = "none"
     crop_px: int = 256
     corpus_height: int = 256
     corpus_width: int = 640
@@ -56,7 +58,7 @@ class Recipe:
             raise InputError(f"{self.network} has no ablation {self.ablation!r}")
         if self.ablation != "none" and self.start != "scratch":
             raise InputError('an ablation needs "start": "scratch"')
-        if not self.training.draws_fog and self.start != "scratch":
+        if not self.training.draws_fog and self.start == "shipped":
             raise InputError(f'{self.network} is not shipped, so it needs "start": "scratch"')
         if self.crop_px < (least := self.training.least_crop_px):
             raise InputError(f"{self.network} needs a crop_px above {least - 1}")
@@ -108,6 +110,7 @@ class RunFolder:
         self.corpus = folder / "corpus.safetensors"
         self.examples = folder / "examples.jsonl"
         self.vgg = folder / "vgg16.safetensors"
+        self.start = folder / "start.safetensors"
         self.checkpoint = folder / "checkpoint.safetensors"
         self.weights = folder / "weights.safetensors"
         self.curves = folder / "curves.csv"

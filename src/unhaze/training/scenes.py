@@ -8,8 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from unhaze.auto.real_losses import RealHaze
+from unhaze.fog.kinds import DUST
 from unhaze.fog.synthetic.batch_random import BatchRandom, where_needed
+from unhaze.fog.synthetic.camera import quantise, sharpened
 from unhaze.fog.synthetic.crops import Crops, coordinates, sample
+from unhaze.fog.synthetic.weather import colour_of
 from unhaze.training.corpus import CorpusScene, UnitRig
 
 # Of crops with one view and with two, the share from real pairs, if there are photographs too.
@@ -21,6 +25,8 @@ SKY_WEIGHT = 2.5
 class SceneBank(nn.Module):
     views: Tensor
     disparity: Tensor
+    regions: Tensor
+    is_fog: Tensor
     eyes: Tensor
     odds: Tensor
     rigs: Tensor
@@ -38,6 +44,13 @@ class SceneBank(nn.Module):
         self.register_buffer(
             "disparity", torch.empty(total, 1, *size, dtype=torch.half, device=device)
         )
+        half = size[0] // 2, size[1] // 2
+        self.register_buffer(
+            "regions", torch.zeros(total, 3, *half, dtype=torch.uint8, device=device)
+        )
+        self.register_buffer(
+            "is_fog", torch.tensor([s.haze == "fog" for s in scenes], device=device)
+        )
         self.register_buffer("eyes", torch.stack([ends - counts, ends - 1], 1).to(device))
         odds = torch.stack([_odds(scenes, share) for share in PAIR_SHARES])
         self.register_buffer("odds", odds.cumsum(1).to(device))
@@ -51,6 +64,9 @@ class SceneBank(nn.Module):
             )
             self.views[place] = F.interpolate(views, size, mode="bicubic").round().clamp(0, 255)
             self.disparity[place] = F.interpolate(disparity[:, None], size, mode="bilinear")
+            if scene.regions is not None:
+                regions = torch.from_numpy(scene.regions).to(device).float()
+                self.regions[place] = F.interpolate(regions, half, mode="bilinear").round()
 
     def draw(
         self,
@@ -64,8 +80,7 @@ class SceneBank(nn.Module):
 
         A photograph gets a second view by warping. `misaligned` adds convergence and row error.
         """
-        odds = self.odds[random.views - 1]
-        chosen = torch.searchsorted(odds, random.uniform().flatten()).clamp(max=len(odds) - 1)
+        chosen = self._choose(random)
         mirrored = random.chance(0.5)
         eyes = torch.where(mirrored.view(-1, 1), self.eyes[chosen].flip(1), self.eyes[chosen])
         is_photo = (eyes[:, 0] == eyes[:, 1]).view(-1, 1, 1, 1, 1)
@@ -107,7 +122,31 @@ class SceneBank(nn.Module):
             frame_width_px,
             self.rigs[:, chosen].view(3, -1, 1, 1, 1, 1),
             is_photo,
+            sample(_take(self.regions, eyes), x, y) / 255,
         )
+
+    def draw_real_haze(self, random: BatchRandom, size: tuple[int, int]) -> RealHaze:
+        """Crops of photographs that are hazy already, in slightly other colours."""
+        chosen = self._choose(random)
+        x, y = coordinates(size, random.device)
+        zoom, direction = random.uniform(0.7, 1.1).clamp(max=1), 1 - 2 * random.chance(0.5).float()
+        x = x * zoom * direction + random.uniform(-1, 1) * (1 - zoom)
+        y = y * zoom + random.uniform(-1, 1) * (1 - zoom)
+        views, regions = (
+            sample(_take(planes, self.eyes[chosen, :1]), x, y) / 255
+            for planes in (self.views, self.regions)
+        )
+        gain = (random.normal(0.08) + random.normal(0.02, channels=3) - 0.02).exp()
+        # Many are stored small, and a soft picture must not come to mean a hazy one.
+        views = (sharpened(views, random.uniform(0, 2)) * gain).clamp(0, 1)
+        # Few photographs of dust can be had, so some of fog are given its colour.
+        is_fog = self.is_fog[chosen].view(-1, 1, 1, 1, 1)
+        tint = colour_of(DUST, views) ** (random.uniform(0.1, 1.3) * random.chance(0.25) * is_fog)
+        return RealHaze(quantise(views * tint)[:, 0], regions[:, 0], is_fog[:, 0], tint[:, 0])
+
+    def _choose(self, random: BatchRandom) -> Tensor:
+        odds = self.odds[random.views - 1]
+        return torch.searchsorted(odds, random.uniform().flatten()).clamp(max=len(odds) - 1)
 
 
 def _take(planes: Tensor, eyes: Tensor) -> Tensor:
@@ -120,7 +159,9 @@ def _is_photo_with_sky(scene: CorpusScene) -> bool:
 
 def _odds(scenes: Sequence[CorpusScene], pair_share: float) -> Tensor:
     """A folder counts by the square root of its size, so that one large source does not rule."""
-    groups = [(PurePosixPath(scene.name).parent, len(scene.views)) for scene in scenes]
+    groups = [
+        ((PurePosixPath(scene.name).parent, scene.haze), len(scene.views)) for scene in scenes
+    ]
     sizes = Counter(groups)
     odds = torch.tensor([sizes[group] ** -0.5 for group in groups])
     odds[torch.tensor([_is_photo_with_sky(scene) for scene in scenes])] *= SKY_WEIGHT

@@ -2,15 +2,18 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from unhaze.auto import losses
 from unhaze.auto.network.model import WORKING_SIZE
+from unhaze.auto.real_losses import RealHaze, real_haze_loss
+from unhaze.auto.restore import restore
 from unhaze.fog.synthetic import batches
 from unhaze.fog.synthetic.batch_random import BatchRandom
 from unhaze.fog.synthetic.batches import Batch
@@ -19,12 +22,14 @@ from unhaze.fog.synthetic.jpeg import BlockTransform
 from unhaze.io.tensors import read_tensors
 from unhaze.methods.bidnet.losses import Vgg16Features, bidnet_loss
 from unhaze.methods.weights import build_network
-from unhaze.training.corpus import read_corpus
+from unhaze.training.corpus import CorpusScene, read_corpus
+from unhaze.training.precision import narrow_convolutions
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.scenes import SceneBank
 
 BIDNET_CROP = (256, 384)
 PERCEPTUAL_WEIGHT = 0.04
+REAL_HAZE_WEIGHT = 2.5
 HELD_OUT_ONE_IN = 25
 
 
@@ -40,21 +45,18 @@ class Task(Protocol):
         """The PSNR of each example, or NaN for one that does not count."""
 
 
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
+Item = TypeVar("Item")
 
 
-Named = TypeVar("Named", bound=_Named)
-
-
-def split(items: Sequence[Named]) -> tuple[list[Named], list[Named]]:
-    """What to train on and what to hold out, by name. A lone scene has to serve as both."""
-    ordered = sorted(items, key=lambda item: zlib.crc32(item.name.encode(errors="replace")))
-    names = list(dict.fromkeys(item.name for item in ordered))
+def split(
+    items: Sequence[Item], sequence_of: Callable[[Item], str]
+) -> tuple[list[Item], list[Item]]:
+    """What to train on and what to hold out, by whole sequences. A lone one serves as both."""
+    ordered = sorted(items, key=lambda item: zlib.crc32(sequence_of(item).encode(errors="replace")))
+    names = list(dict.fromkeys(map(sequence_of, ordered)))
     held = set(names[: max(1, len(names) // HELD_OUT_ONE_IN)])
-    held_out = [item for item in ordered if item.name in held]
-    return [item for item in ordered if item.name not in held] or held_out, held_out
+    held_out = [item for item in ordered if sequence_of(item) in held]
+    return [item for item in ordered if sequence_of(item) not in held] or held_out, held_out
 
 
 def psnr_of(result: Tensor, target: Tensor, scored: Tensor) -> Tensor:
@@ -66,14 +68,20 @@ class FoggedTask(ABC):
     """Training on clear scenes, under fog that is drawn afresh."""
 
     can_replay = True
+    learns_real_haze = False
 
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         self.network = build_network(recipe.network, recipe.ablation).to(device)
         self._recipe, self._device = recipe, device
-        self._banks = [
-            SceneBank(scenes, recipe.corpus_size, device)
-            for scenes in split(read_corpus(run.corpus))
-        ]
+        scenes = read_corpus(run.corpus)
+        self._banks = self._banks_of([scene for scene in scenes if scene.haze == "none"])
+        hazy = [scene for scene in scenes if scene.haze != "none" and self.learns_real_haze]
+        self._real_banks = self._banks_of(hazy) if hazy else []
+
+    def _banks_of(self, scenes: Sequence[CorpusScene]) -> list[SceneBank]:
+        """To train on, and held out."""
+        parts = split(scenes, lambda scene: scene.sequence or scene.name)
+        return [SceneBank(part, self._recipe.corpus_size, self._device) for part in parts]
 
     @abstractmethod
     def fog(self, bank: SceneBank, random: BatchRandom) -> Batch: ...
@@ -105,6 +113,7 @@ class AutoTask(FoggedTask):
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         super().__init__(recipe, run, device)
         self._jpeg = BlockTransform().to(device)
+        narrow_convolutions(self.network, device)
 
     def fog(self, bank: SceneBank, random: BatchRandom) -> Batch:
         zoom = random.uniform(0.55, 1.3)
@@ -112,7 +121,7 @@ class AutoTask(FoggedTask):
         crops = add_cutouts(
             bank.draw(random, WORKING_SIZE, (span_y, span_x), misaligned=True), random
         )
-        return batches.varied_fog(crops, random, self._jpeg)
+        return batches.varied_fog(crops, random, self._jpeg, for_photos=self.learns_real_haze)
 
     def draw(self, count: int, *, held_out: bool = False) -> Mixture:
         return Mixture(
@@ -128,10 +137,44 @@ class AutoTask(FoggedTask):
 
     def score(self, mixture: Mixture, /) -> Tensor:
         pairs, singles = (
-            foggy_psnr(losses.restore(self.network(b.hazy, b.partner), b.hazy)[0], b)
-            for b in mixture
+            foggy_psnr(restore(self.network(b.hazy, b.partner), b.hazy)[0], b) for b in mixture
         )
         return torch.cat([pairs[::2], singles])
+
+
+class Photos(NamedTuple):
+    fogged: Batch
+    real: RealHaze | None
+
+
+class PhotoTask(AutoTask):
+    """Two single views under rendered haze for each pair in the recipe, and one of real haze."""
+
+    learns_real_haze = True
+
+    def draw(self, count: int, *, held_out: bool = False) -> Photos:  # type: ignore[override]
+        fogged, random = (
+            self.foggy_batch(2 * count, held_out=held_out, views=1),
+            BatchRandom(count, self._device, 1),
+        )
+        banks = self._real_banks
+        return Photos(
+            fogged, banks[held_out].draw_real_haze(random, WORKING_SIZE) if banks else None
+        )
+
+    def loss(self, photos: Photos, /) -> Tensor:  # type: ignore[override]
+        fogged, real = photos
+        loss = losses.auto_loss(self.network(fogged.hazy), fogged, in_twos=False)
+        if real is None:
+            return loss
+        output = self.network(real.hazy)
+        regions = F.adaptive_avg_pool2d(real.regions, output.region_logits.shape[2:])
+        recognition = F.binary_cross_entropy_with_logits(output.region_logits, regions)
+        return loss + REAL_HAZE_WEIGHT * real_haze_loss(output, real) + recognition
+
+    def score(self, photos: Photos, /) -> Tensor:  # type: ignore[override]
+        fogged = photos.fogged
+        return foggy_psnr(restore(self.network(fogged.hazy), fogged.hazy).clear, fogged)
 
 
 class BidNetTask(FoggedTask):

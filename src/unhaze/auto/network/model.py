@@ -17,7 +17,15 @@ from unhaze.auto.network import parallax
 from unhaze.auto.network.airlight import seen_in_opaque_fog, towards_typical
 from unhaze.auto.network.cues import CELL, blackness, cues_after_dehazing, read_cues, squash
 from unhaze.auto.network.layers import Residual, UpBlock, conv, head
-from unhaze.auto.network.stages import Correction, FirstEstimate, Fit, Match, NetworkOutput, Seen
+from unhaze.auto.network.stages import (
+    Correction,
+    FirstEstimate,
+    Fit,
+    Hints,
+    Match,
+    NetworkOutput,
+    Seen,
+)
 
 WORKING_SIZE = (192, 512)
 
@@ -77,9 +85,14 @@ class AutoNet(nn.Module):
 
         Single views get the same estimate sooner without `has_pairs`.
         """
+        return self.estimate(views, partner, has_pairs, None)
+
+    def estimate(
+        self, views: Tensor, partner: Tensor, has_pairs: bool, hints: Hints | None
+    ) -> NetworkOutput:
         seen = self._describe(views, partner)
         match = self._match(seen, has_pairs)
-        first = self._first_estimate(seen, match)
+        first = self._first_estimate(seen, match, hints)
         fit = self._fit_density(seen, first)
         corrected = self._correct(seen, first, fit)
         planes, local_airlight = self._refine(seen, corrected, first.haze_logit)
@@ -107,11 +120,13 @@ class AutoNet(nn.Module):
         if has_pairs:
             described = self.describe_texture(seen.texture) + self.describe_colour(seen.fine)
             offset, sureness, logits = self.attend(self.key(F.relu(described)), seen.partner)
+            matched, sureness = offset.detach() * seen.side, sureness.detach()
+            vote = (sureness * sureness) * (sureness * sureness)
+            smoothed = parallax.local_mean(matched * vote, 5) / (
+                parallax.local_mean(vote, 5) + 1e-9
+            )
         else:
-            offset = sureness = logits = torch.zeros_like(seen.middle[:, :1])
-        matched, sureness = offset.detach() * seen.side, sureness.detach()
-        vote = (sureness * sureness) * (sureness * sureness)
-        smoothed = parallax.local_mean(matched * vote, 5) / (parallax.local_mean(vote, 5) + 1e-9)
+            matched = smoothed = sureness = logits = torch.zeros_like(seen.cell_colour[:, :1])
         height = torch.linspace(-1, 1, matched.shape[2], device=matched.device).view(-1, 1)
         everywhere = torch.ones_like(matched)
         cues = [
@@ -124,8 +139,8 @@ class AutoNet(nn.Module):
         ]
         return Match(self.take_match(torch.cat(cues, 1)), matched, smoothed, logits)
 
-    def _first_estimate(self, seen: Seen, match: Match) -> FirstEstimate:
-        features, context = self._u_net(seen.middle + match.features, seen.partner)
+    def _first_estimate(self, seen: Seen, match: Match, hints: Hints | None) -> FirstEstimate:
+        features, context = self._u_net(seen.middle + match.features, seen.partner, hints)
         depth, keep, nudge, airlight_vote = self.first_maps(features).split(1, 1)
         raw, smoothed = match.disparity_px, match.smoothed_px
         cleaned = smoothed + (keep * 2 + 1).sigmoid() * (raw - smoothed) + nudge * 2
@@ -192,16 +207,21 @@ class AutoNet(nn.Module):
         weight, bias = self.stem.parameters()
         return F.conv2d(views, weight * 4, bias - 2 * weight.sum((1, 2, 3)), CELL)
 
-    def _u_net(self, features: Tensor, partner: Tensor) -> tuple[Tensor, Tensor]:
+    def _u_net(
+        self, features: Tensor, partner: Tensor, hints: Hints | None
+    ) -> tuple[Tensor, Tensor]:
         """Decoded features, and one vector that describes the whole pair."""
         skips = []
-        for encoder in self.encoders:
+        features = features + hints.middle if hints else features
+        for level, encoder in enumerate(self.encoders):
             features = encoder(features)
+            features = features + hints.deep if hints and level == 2 else features
             skips.append(features)
         cells = skips.pop().flatten(2)
         context = self.summarise(
             parallax.shared(torch.cat([cells.mean(2), cells.amax(2)], 1), partner)
         )
+        context = context + hints.context if hints else context
         features = features + self.spread(context)[..., None, None]
         for decoder in self.decoders:
             features = decoder(features, skips.pop())

@@ -16,6 +16,14 @@ class Seen(NamedTuple):
     middle: Tensor
 
 
+class Hints(NamedTuple):
+    """What a network that has recognised the scene adds to the U-Net's features."""
+
+    middle: Tensor
+    deep: Tensor  # at a quarter of the size of `middle`
+    context: Tensor
+
+
 class Match(NamedTuple):
     features: Tensor
     disparity_px: Tensor
@@ -62,3 +70,4 @@ class NetworkOutput(NamedTuple):
     early_transmissions: Tensor
     offsets_px: Tensor
     match_logits: Tensor
+    region_logits: Tensor | None = None

@@ -36,7 +36,12 @@ class Dino:
         self._places = np.vstack([places[:1], np.reshape(resized, (_WIDTH, -1)).T])
 
     def features(self, image: np.ndarray) -> np.ndarray:
-        """Of an RGB uint8 picture, squeezed to a square: the class token, then the mean patch."""
+        """The class token, then the mean patch."""
+        tokens = self.tokens(image)
+        return np.concatenate([tokens[0], tokens[1:].mean(0)])
+
+    def tokens(self, image: np.ndarray) -> np.ndarray:
+        """Of an RGB uint8 picture, squeezed to a square: the class token, then 16x16 patches."""
         square = cv2.resize(image, (_GRID * _PATCH_PX,) * 2, interpolation=cv2.INTER_AREA)
         patches = ((square - _MEAN) / _DEVIATION).reshape(_GRID, _PATCH_PX, _GRID, _PATCH_PX, 3)
         patches = patches.transpose(0, 2, 4, 1, 3).reshape(_GRID**2, -1)
@@ -46,8 +51,7 @@ class Dino:
             for step, block in ((1, self._attend), (2, self._feed_forward)):
                 change = block(self._norm(tokens, f"{layer}.norm{step}"), layer)
                 tokens += self._weights[f"{layer}.layer_scale{step}.lambda1"] * change
-        tokens = self._norm(tokens, "layernorm")
-        return np.concatenate([tokens[0], tokens[1:].mean(0)])
+        return self._norm(tokens, "layernorm")
 
     def _attend(self, tokens: np.ndarray, layer: str) -> np.ndarray:
         query, key, value = (

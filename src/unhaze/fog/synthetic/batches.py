@@ -56,15 +56,18 @@ def paper_fog(crops: Crops, random: BatchRandom) -> Batch:
     return _flatten(maps, airlight, is_single=random.chance(0), is_smoke=random.chance(0))
 
 
-def varied_fog(crops: Crops, random: BatchRandom, jpeg: BlockTransform) -> Batch:
+def varied_fog(
+    crops: Crops, random: BatchRandom, jpeg: BlockTransform, *, for_photos: bool = False
+) -> Batch:
     is_copied = random.uniform() < torch.where(crops.is_photo, *COPIED_SHARES[::-1])
     is_single = is_copied | (random.views == 1)
-    weather, is_grey = RandomWeather(crops, random, is_single), random.chance(0.04)
+    weather = RandomWeather(crops, random, is_single, for_photos=for_photos)
+    is_grey = random.chance(0.04)
     clear = camera.vary_look(crops.views, random)
     depth = weather.optical_depth()
     transmission, light = transmission_through(depth), weather.light(clear, depth)
 
-    clear = (clear * light.illumination).clamp(max=1)
+    clear = (clear * light.illumination + light.lamps).clamp(max=1)
     local_airlight = (light.airlight * light.glow).clamp(max=1)
     by_channel = transmission_through(weather.by_channel(depth))
     gamma = weather.gamma()
@@ -76,9 +79,16 @@ def varied_fog(crops: Crops, random: BatchRandom, jpeg: BlockTransform) -> Batch
         ~weather.kind["smoke"], partial(fade_to_fog, clear, hazy, transmission), clear
     )
 
+    # Some glow is left round lamps, as a night with none looks false.
+    target = where_needed(
+        weather.kind["night"], partial(target.lerp, hazy, 0.2 + 0.25 * weather.sky), target
+    )
+
     sky = blank_sky(hazy, target) * ~weather.kind["smoke"]
     # One view cannot tell a blank wall from the sky. A pair can, unless its light is uneven.
-    care = torch.where(is_single, 1, 0.6 * weather.is_real) * ~weather.kind["veil"]
+    care = torch.where(is_single, 1, 0.6 * weather.is_real) * ~(
+        weather.kind["veil"] | weather.kind["night"]
+    )
     spared = partial(spare_sky, target, hazy, transmission, local_airlight, sky * care)
     target = where_needed(care > 0, spared, target)
 
@@ -89,7 +99,7 @@ def varied_fog(crops: Crops, random: BatchRandom, jpeg: BlockTransform) -> Batch
         where_needed(is_grey, partial(_grey, colour), colour)
         for colour in (hazy * gain, target * gain, light.airlight * cast)
     )
-    is_noisy = torch.where(weather.is_real, random.chance(0.75), random.chance(0.2))
+    is_noisy = torch.where(weather.is_real | (gamma != 1), random.chance(0.8), random.chance(0.2))
     hazy = camera.record(hazy, random, jpeg, is_grey=is_grey, is_noisy=is_noisy)
 
     maps = [hazy, target, transmission, sky, crops.disparity_px - crops.convergence_px]

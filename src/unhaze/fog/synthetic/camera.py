@@ -12,7 +12,7 @@ from unhaze.fog.synthetic.jpeg import BlockTransform
 def vary_look(views: Tensor, random: BatchRandom) -> Tensor:
     """Other cameras and other days: sharpness, black level, tone, saturation and colour."""
     views = where_needed(
-        random.chance(0.5), lambda: views.lerp(_softened(views), random.uniform(-1, 0.5)), views
+        random.chance(0.5), lambda: sharpened(views, random.uniform(-0.5, 1)), views
     )
     darkest = _softened(views[..., ::2, ::2]).amin((1, 2, 3, 4), keepdim=True).clamp(0, 0.25)
     black = darkest * random.uniform(0.5, 1) * random.chance(0.55)
@@ -30,6 +30,10 @@ def vary_look(views: Tensor, random: BatchRandom) -> Tensor:
     )
 
 
+def sharpened(views: Tensor, amount: Tensor) -> Tensor:
+    return views.lerp(_softened(views), -amount)
+
+
 def _softened(views: Tensor) -> Tensor:
     padded = F.pad(views, (1, 1, 1, 1, 0, 0), mode="replicate")
     rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
@@ -42,7 +46,7 @@ def record(
     """Noise, compression and 8-bit storage."""
 
     def noisy() -> Tensor:
-        noise = torch.randn_like(views) * (random.log_uniform(0.2, 2) / 255)
+        noise = torch.randn_like(views) * (random.log_uniform(0.25, 2.5) / 255)
         return views + where_needed(is_grey, lambda: noise[:, :, :1], noise)
 
     def coded() -> Tensor:

@@ -19,6 +19,7 @@ class Crops:
     frame_width_px: Tensor
     rig: Tensor  # the fields of a UnitRig, first
     is_photo: Tensor
+    regions: Tensor  # like `views`: how likely sky, far terrain and pale ground are
 
 
 def coordinates(size: Sequence[int], device: torch.device) -> tuple[Tensor, Tensor]:
@@ -63,4 +64,5 @@ def add_cutouts(crops: Crops, random: BatchRandom) -> Crops:
         crops,
         views=crops.views.lerp(texture, cover),
         disparity_px=crops.disparity_px.lerp(disparity_px, cover),
+        regions=crops.regions * (1 - cover),
     )

@@ -18,7 +18,7 @@ SKY_TRANSMISSION = 0.75
 
 
 def fade_to_fog(clear: Tensor, hazy: Tensor, transmission: Tensor) -> Tensor:
-    return hazy.lerp(clear, _ramp(transmission, 0, FADE_TRANSMISSION))
+    return hazy.lerp(clear, ramp(transmission, 0, FADE_TRANSMISSION))
 
 
 def spare_sky(
@@ -29,8 +29,8 @@ def spare_sky(
     Rendered sky could be recovered exactly. Real sky, treated alike, comes out blotched and banded.
     """
     gentle = unveil(hazy, transmission.clamp(min=SKY_TRANSMISSION), airlight).clamp(0, 1)
-    is_thick = _ramp(transmission, SKY_TRANSMISSION + 0.1, SKY_TRANSMISSION - 0.1)
-    return target.lerp(gentle, sky * is_thick * _ramp(transmission, 0, 0.05))
+    is_thick = ramp(transmission, SKY_TRANSMISSION + 0.1, SKY_TRANSMISSION - 0.1)
+    return target.lerp(gentle, sky * is_thick * ramp(transmission, 0, 0.05))
 
 
 def blank_sky(hazy: Tensor, clear: Tensor) -> Tensor:
@@ -40,26 +40,26 @@ def blank_sky(hazy: Tensor, clear: Tensor) -> Tensor:
     detail = (cells - box_blur(cells, 3, 3)).abs()
     height = coordinates(cells.shape[-2:], hazy.device)[1]
     blank = (
-        _ramp(box_blur(detail, 5, 5), 1.1 / 255, 0.45 / 255)
-        * _ramp(cells, 0.25, 0.4)
-        * _ramp(height, 0.7, -0.3)
+        ramp(box_blur(detail, 5, 5), 1.1 / 255, 0.45 / 255)
+        * ramp(cells, 0.25, 0.4)
+        * ramp(height, 0.7, -0.3)
     )
 
     share, total = box_blur(box_blur(torch.cat([blank, blank * cells], 1), 9, 9), 5, 5).split(1, 1)
     expanse = box_blur(box_blur(blank, 15, 41), 7, 7)
     small = torch.cat(
-        [_ramp(share, 0.08, 0.35), total / (share + 1e-5), _ramp(expanse, 0.3, 0.95)], 1
+        [ramp(share, 0.08, 0.35), total / (share + 1e-5), ramp(expanse, 0.3, 0.95)], 1
     )
     is_near, sky_grey, is_expanse = F.interpolate(small, grey.shape[2:], mode="bilinear").split(
         1, 1
     )
     # Dark foliage in thick fog is blank too. Sparing patches of it would leave blobs of fog.
-    is_bright = _ramp(clear.flatten(0, 1).amax(1, keepdim=True), 0.35, 0.6)
-    is_alike = _ramp((grey - sky_grey).abs(), 0.05, 0.015)
+    is_bright = ramp(clear.flatten(0, 1).amax(1, keepdim=True), 0.35, 0.6)
+    is_alike = ramp((grey - sky_grey).abs(), 0.05, 0.015)
     return (is_near * is_alike * is_bright.maximum(is_expanse)).unflatten(0, hazy.shape[:2])
 
 
-def _ramp(values: Tensor, start: float, end: float) -> Tensor:
+def ramp(values: Tensor, start: float, end: float) -> Tensor:
     """Rises smoothly from 0 at `start` to 1 at `end`, which may be the lower of the two."""
     part = ((values - start) / (end - start)).clamp(0, 1)
     return part * part * (3 - 2 * part)

@@ -5,18 +5,23 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from unhaze.fog.kinds import DUST, SKYLIGHT, by_channel
 from unhaze.fog.render import ray_distance_m, relative_depth
-from unhaze.fog.synthetic.batch_random import BatchRandom, where_needed
+from unhaze.fog.synthetic.batch_random import BatchRandom, is_idle, where_needed
 from unhaze.fog.synthetic.crops import Crops, coordinates
+from unhaze.fog.synthetic.night import draw_night
 
-# Each kind's share of real pairs, and of photographs, whose depth is only invented.
+# Each kind's share of real pairs and of photographs, and of what the photograph network sees.
 SHARES = {
-    "clear": (0.09, 0.12),
-    "road": (0.42, 0.12),  # BidNet's law: metric depth, grey airlight
-    "film": (0.15, 0.03),  # LSFD's law: relative depth, the scene's brightest colour
-    "veil": (0.015, 0.26),  # thin, grey and nearly even, over the sky too
-    "natural": (0.31, 0.25),  # tinted and uneven, and mostly blended in linear light
-    "smoke": (0.015, 0.22),  # close and patchy; it also dims and tints what lies under it
+    "clear": (0.09, 0.12, 0.17),
+    "road": (0.50, 0.12, 0.12),  # BidNet's law: metric depth, grey airlight
+    "film": (0.13, 0.03, 0.02),  # LSFD's law: relative depth, the scene's brightest colour
+    "veil": (0.005, 0.18, 0.10),  # thin, grey and nearly even, over the sky too
+    "natural": (0.25, 0.27, 0.17),  # tinted and uneven
+    "smoke": (0.005, 0.17, 0.19),  # close and patchy; it also dims and tints what lies under it
+    "aerial": (0.0, 0.03, 0.09),  # a sunny day: far terrain is blue, and the sky is as it was
+    "night": (0.01, 0.04, 0.08),  # lamps light the fog
+    "dust": (0.01, 0.04, 0.06),  # yellow to red, and so is the light under it
 }
 
 
@@ -25,35 +30,44 @@ class Light(NamedTuple):
     glow: Tensor  # the airlight's variation over the frame, as a factor
     illumination: Tensor  # of the scene, with or without its haze
     shade: Tensor  # what is left of the illumination under the haze
+    lamps: Tensor  # added to the scene
 
 
 class RandomWeather:
     """Draws a kind of haze for each pair."""
 
-    def __init__(self, crops: Crops, random: BatchRandom, is_single: Tensor) -> None:
+    def __init__(
+        self, crops: Crops, random: BatchRandom, is_single: Tensor, *, for_photos: bool
+    ) -> None:
         self._crops, self._random, self._size = crops, random, crops.views.shape[-2:]
         self._is_single = is_single
         self.kind: dict[str, Tensor] = {}
         # Or else a street would give away the kind of its haze.
         as_photo = crops.is_photo | (is_single & random.chance(0.4))
         draw = random.uniform()
-        for name, (of_pairs, of_photos) in SHARES.items():
-            share = torch.where(as_photo, of_photos, of_pairs)
+        for name, (of_pairs, of_photos, alone) in SHARES.items():
+            share = alone if for_photos else torch.where(as_photo, of_photos, of_pairs)
             self.kind[name], draw = (draw >= 0) & (draw < share), draw - share
-        self.is_real = self.kind["natural"] | self.kind["smoke"]
+        self.sky, self._far, _ = crops.regions.split(1, 2)
+        has_far = crops.is_photo & (self._far.mean((1, 3, 4), keepdim=True) > 0.02)
+        self.kind["natural"] |= self.kind["aerial"] & ~has_far
+        self.kind["aerial"] &= has_far
+        self._drifts = self.kind["natural"] | self.kind["night"] | self.kind["dust"]
+        self.is_real = self._drifts | self.kind["smoke"] | self.kind["aerial"]
         # Indoors, or through a long lens, even the nearest things lie deep in the haze.
         self._is_deep = torch.where(self.kind["road"], random.chance(0.27), random.chance(0.3))
 
     def optical_depth(self) -> Tensor:
         random, kind, size = self._random, self.kind, self._size
         relative, metric = self._distances()
-        is_relative = kind["film"] | (kind["natural"] & random.chance(0.45))
+        is_relative = kind["film"] | (self._drifts & random.chance(0.45))
         on_roads = torch.where(
             self._is_deep, random.uniform(0.3, 1.3), random.log_uniform(0.04, 0.55)
         )
         most = torch.where(kind["road"], on_roads, random.log_uniform(0.045, 1))
         depth = torch.where(is_relative, relative * random.uniform(0.4, 2.8), metric * most)
-        depth = depth + random.log_uniform(0.03, 0.9) * (kind["natural"] & random.chance(0.5))
+        depth = depth + random.log_uniform(0.03, 0.9) * (self._drifts & random.chance(0.5))
+        depth = depth + random.uniform(0.1, 0.7) * (kind["dust"] | kind["night"])
         # A ridge has no disparity to match, so only single views get one.
         has_ridge = self._is_single & kind["natural"] & random.chance(0.35)
         depth = where_needed(has_ridge, lambda: self._behind_a_ridge(depth), depth)
@@ -81,7 +95,18 @@ class RandomWeather:
             thickest = random.log_uniform(3, 12)
             return (thickness / thickest).tanh() * thickest
 
-        depth = where_needed(kind["natural"] & random.chance(0.6), drifting, depth)
+        def aerial() -> Tensor:
+            distance = relative * self._far.lerp(torch.ones_like(relative), random.uniform(0, 0.6))
+            distance = distance * (random.clouds((5, 3), size) * 0.3).exp()
+            return distance * random.log_uniform(0.15, 1.2) * (1 - self.sky)
+
+        def night() -> Tensor:
+            """Capped, so that the glow in the sky can be taken down too."""
+            thickest = random.uniform(0.7, 1.6)
+            return (depth / thickest).tanh() * thickest
+
+        depth = where_needed(self._drifts & random.chance(0.6), drifting, depth)
+        depth = where_needed(kind["aerial"], aerial, where_needed(kind["night"], night, depth))
         depth = where_needed(kind["veil"], veil, where_needed(kind["smoke"], smoke, depth))
         return depth * ~kind["clear"]
 
@@ -94,17 +119,18 @@ class RandomWeather:
         # Distant hills, and smoke in the shade, are lit by the blue of the sky.
         is_blue = torch.where(kind["smoke"], random.chance(0.5), random.chance(0.3))
         skylight = (-self._red_to_blue * random.uniform(0.05, 0.22) * is_blue).exp()
-        dust = self._red_to_blue.clamp(max=0.15) - 0.15
-        tint_of_air = tint * (dust * random.uniform(0.1, 0.6) * random.chance(0.06)).exp()
-        real = (level * tint_of_air * skylight / skylight.amax(2, keepdim=True).sqrt()).clamp(max=1)
+        dust = colour_of(DUST, level) ** (random.log_uniform(0.15, 1.5) * kind["dust"])
+        skylight = torch.where(kind["dust"], 1, skylight)
+        real = (level * tint * dust * skylight / skylight.amax(2, keepdim=True).sqrt()).clamp(max=1)
+        real = where_needed(kind["aerial"], lambda: self._horizon_colour(clear), real)
         dimming = (level / 0.65).clamp(max=1) ** random.uniform(0.3, 1)
 
         brightest = clear.amax((1, 3, 4), keepdim=True).clamp(min=0.5)
         ideal = torch.where(kind["film"] & random.chance(0.8), brightest, random.uniform(0.68, 1))
-        is_lit = self.is_real | (kind["clear"] & random.chance(0.5))
-        illumination = torch.where(is_lit, dimming * tint ** random.uniform(0, 0.8), 1)
+        is_lit = (self.is_real & ~kind["aerial"]) | (kind["clear"] & random.chance(0.5))
+        illumination = torch.where(is_lit, dimming * (tint * dust) ** random.uniform(0, 0.8), 1)
         shade = random.uniform(0.75, 1.05) * skylight ** random.uniform(0, 0.7)
-        has_glow = kind["smoke"] | (kind["natural"] & random.chance(0.65))
+        has_glow = kind["smoke"] | (self._drifts & random.chance(0.65))
         glow = where_needed(has_glow, self._glow, torch.ones_like(level))
 
         def scattered_often() -> Tensor:
@@ -114,28 +140,45 @@ class RandomWeather:
             return glow * (1 - thinness * slope)
 
         glow = where_needed(kind["smoke"], scattered_often, glow)
-        return Light(
+        day = Light(
             torch.where(self.is_real, real, ideal),
             glow,
             torch.where(kind["smoke"], illumination.sqrt(), illumination),
             torch.where(kind["smoke"], shade * illumination.sqrt(), 1),
+            torch.zeros_like(level),
         )
+        if is_idle(kind["night"]):
+            return day
+        airlight, lit, lamps = draw_night(random, self._size, self._red_to_blue)
+        typical = airlight.mean((3, 4), keepdim=True)
+        lit = lit * (1 - self.sky * random.uniform(0.6, 1))
+        night = Light(typical, airlight / typical, lit, torch.ones_like(level), lamps)
+        return Light(*(torch.where(kind["night"], *both) for both in zip(night, day, strict=True)))
 
     def by_channel(self, optical_depth: Tensor) -> Tensor:
-        """Fine haze scatters blue more than red."""
         excess = self._random.uniform(0, 0.45) * (self._random.chance(0.4) & self.is_real)
-        return optical_depth * (1 - excess * self._red_to_blue)
+        excess = torch.where(self.kind["aerial"], self._random.uniform(0.1, 0.5), excess)
+        excess = torch.where(self.kind["night"] | self.kind["dust"], 0, excess)
+        return by_channel(optical_depth, self._red_to_blue, excess)
 
     def gamma(self) -> Tensor:
         """A camera's tone curve undoes some of the 2.2 with which light is encoded."""
         random = self._random
-        on_roads = torch.where(self._is_single, 0.7, 0.06) * self.kind["road"]
-        is_linear = random.uniform() < torch.where(self.is_real, 0.72, on_roads)
+        on_roads = torch.where(self._is_single, 0.8, 0.55) * self.kind["road"]
+        is_linear = random.uniform() < torch.where(self.is_real, 0.8, on_roads)
         return torch.where(is_linear, random.uniform(1.5, 2.5).clamp(max=2.3), 1)
 
     @property
     def _red_to_blue(self) -> Tensor:
         return torch.linspace(1, -1, 3, device=self._random.device).view(3, 1, 1)
+
+    def _horizon_colour(self, clear: Tensor) -> Tensor:
+        """Between the colour of the lowest sky and that of a typical blue haze."""
+        random, y = self._random, coordinates(self._size, clear.device)[1]
+        weight = self.sky * (y * 4).exp()
+        typical = colour_of(SKYLIGHT, clear) ** random.uniform(0.3, 2) * random.uniform(0.55, 0.95)
+        total, share = ((weight * c).mean((1, 3, 4), keepdim=True) for c in (clear, 1))
+        return ((total + 1e-4 * typical) / (share + 1e-4)).lerp(typical, random.uniform(0.2, 1))
 
     def _distances(self) -> tuple[Tensor, Tensor]:
         """Relative depth in [0, 1], and metric distance with the typical point at 1."""
@@ -180,3 +223,8 @@ class RandomWeather:
         outdoors = random.log_uniform(0.01, 0.1)
         spread = torch.where(self.kind["smoke"], random.log_uniform(0.025, 0.17), outdoors)
         return ((brightness + hue) * spread).exp()
+
+
+def colour_of(levels: tuple[float, ...], like: Tensor) -> Tensor:
+    """Filled on the device: a captured CUDA graph cannot copy from the host."""
+    return torch.stack([like.new_full((1, 1), level) for level in levels])

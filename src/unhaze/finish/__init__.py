@@ -1,0 +1,1 @@
+"""The steps after any method: contrast, exposure and white, unchanged colour, and a mask."""
