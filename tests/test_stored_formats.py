@@ -130,7 +130,8 @@ def test_a_corpus_opens():
     [("pair/left/a.png", "aodnet", "weights.safetensors"), (FOGGY, "auto", "model.onnx")],
 )
 def test_weights_and_models_dehaze_as_they_did(picture, network, file):
-    result = unhaze.dehaze(displayed(picture), f"{network}={network}/{file}", look="physical")
+    method = f"{network}={network}/{file}"
+    result = unhaze.dehaze(displayed(picture), method, look="physical", denoise=0)
     assert np.abs(result.image.astype(int) - displayed(f"{network}/dehazed.png")).max() <= 1
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from unhaze.auto.bars import find_box, with_bars
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
-from unhaze.core.result import Method, Result
+from unhaze.core.result import CropDehazer, Method, Result
 from unhaze.finish.kernels import blend_by_mask
 from unhaze.finish.steps import finish
 from unhaze.methods.loading import choose
@@ -21,6 +21,9 @@ from unhaze.options import Options
 if TYPE_CHECKING:
     from unhaze.auto.temporal_filter import TemporalFilter
     from unhaze.geometry.camera import Camera
+
+# Three passes may each look 4 pixels further.
+_CONTEXT_PX = 12
 
 
 class Dehazer:
@@ -76,7 +79,8 @@ class Dehazer:
             if mask is not None:
                 blend_by_mask(view, result.image, mask)
             pixels = shaped_like(result.image, image) if options.strength else image.copy()
-            results.append(replace(result, image=pixels))
+            crops = result.crop_dehazer and partial(_crop_in_context, result.crop_dehazer, view)
+            results.append(replace(result, image=pixels, crop_dehazer=crops))
         return results
 
     def _bound(self, views: Sequence[np.ndarray], time_s: float | None) -> Method:
@@ -95,3 +99,17 @@ class Dehazer:
             self._steady = self._steady or TemporalFilter(self._interval_s)
             extras["steady"] = partial(self._steady.estimate, time_s=time_s)
         return partial(self._method, **extras)
+
+
+def _crop_in_context(
+    dehaze: CropDehazer, frame: np.ndarray, crop: np.ndarray, corner: tuple[int, int]
+) -> np.ndarray:
+    """Denoising looks past a crop's edges, so the frame lends the pixels round it."""
+    if (crop.dtype, crop.shape[2]) != (frame.dtype, frame.shape[2]):
+        return dehaze(crop, corner)
+    (y, x), (height, width, _) = corner, crop.shape
+    top, left = max(y - _CONTEXT_PX, 0), max(x - _CONTEXT_PX, 0)
+    wider = frame[top : y + height + _CONTEXT_PX, left : x + width + _CONTEXT_PX].copy()
+    inside = np.s_[y - top : y - top + height, x - left : x - left + width]
+    wider[inside] = crop
+    return dehaze(for_kernels(wider), (top, left))[inside]

@@ -5,9 +5,9 @@ from helpers import psnr
 
 import unhaze
 from unhaze.auto.losses import auto_loss
-from unhaze.auto.restore import restore
 from unhaze.auto.network.airlight import towards_typical
 from unhaze.auto.network.model import WORKING_SIZE
+from unhaze.auto.restore import restore
 from unhaze.core.resample import shrink
 from unhaze.core.scattering import unveil
 from unhaze.core.shipped import shipped_file

@@ -97,7 +97,7 @@ def test_an_input_is_never_overwritten(cli, photo, arguments):
         ("x/a.png y/a.png -o out.png", "must be a folder"),
         ("x/a.png --right y", "two files or two folders"),
         ("x/a.png --right gone.png", "gone.png: no such file"),
-        ("x/a.png --strength 2", "from 0 to 1"),
+        ("x/a.png --strength 3", "from 0 to 2"),
         ("x/a.png --method magic", "choose from auto"),
         ("x/a.png --method auto=y/a.png", "cannot be loaded"),
         ("x/a.png -o y/a.png/b.png", "cannot be written"),

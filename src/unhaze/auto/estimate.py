@@ -55,19 +55,22 @@ class Auto:
         """With `steady`, a stream's temporal filter decides when the network runs."""
         small = shrink(views, self._model.view_shape[1:])
         small = camera.rectify(small) if camera else small
-        if steady:
-            found = steady(self.estimate, small)
-        else:
-            found = self.estimate(small, self._photo_model if len(views) == 1 else None)
+        found = steady(self.estimate, small) if steady else self.estimate(small, is_still=True)
         grids = [
             camera.unrectify(each) if camera else each for each in (found.planes, found.lights)
         ]
         notices = partial(_notices, small, found.rows_apart, len(views[0]))
         visibility = partial(_visibility_m, small, found, camera)
 
-        is_photo = len(views) == 1 and not steady
-        results, noise = [], measure_noise(views[0], denoise, least_step=is_photo / 255)
-        for view, own, light, airlight in zip(views, *grids, found.airlights, strict=True):
+        if steady or (len(views) == 2 and not found.rows_apart):
+            noises = [measure_noise(views[0], denoise)] * len(views)
+        else:
+            noises = [measure_noise(view, denoise, least_step=1 / 255) for view in views]
+
+        results = []
+        for view, own, light, airlight, noise in zip(
+            views, *grids, found.airlights, noises, strict=True
+        ):
             dehaze_crop = partial(
                 recover,
                 frame=view.shape[:2],
@@ -83,9 +86,9 @@ class Auto:
             )
         return results
 
-    def estimate(self, small: np.ndarray, model: OnnxModel | None = None) -> Estimate:
+    def estimate(self, small: np.ndarray, *, is_still: bool = False) -> Estimate:
         if len(small) == 2 and (rows_apart := row_offset(small)):
-            eyes = (self.estimate(view[None]) for view in small)
+            eyes = (self.estimate(view[None], is_still=is_still) for view in small)
             planes, lights, airlights = zip(
                 *((e.planes, e.lights, e.airlights) for e in eyes), strict=True
             )
@@ -94,7 +97,7 @@ class Auto:
         if is_tinted := (gains != 1).any():
             small = (small * gains[..., None, None]).clip(0, 1)
         partner = np.arange(len(small), dtype=np.int64)[::-1].copy()
-        model = model or self._model
+        model = self._photo_model if is_still and len(small) == 1 else self._model
         planes, lights, airlights = model(
             **dict(zip(model.input_names, (small, partner), strict=False))
         )

@@ -18,6 +18,9 @@ allow_in_kernels(pixel_transmission, unclipped, unveil)
 
 _ONE, _LEAST_TRANSMISSION = np.float32(1), np.float32(LEAST_TRANSMISSION)
 
+# Stands for a transparent pixel. It is so far from any colour that nothing near it counts as noise.
+_HIDDEN = np.float32(-100)
+
 # A grid's rows above and below a pixel, at full width, and how far it lies between them.
 _Rows = tuple[np.ndarray, np.ndarray, np.float32]
 
@@ -116,7 +119,8 @@ def _recover_rows(
                 )
                 target[at + 1], target[at + 2] = green * white + rounding, blue * white + rounding
             if channels % 2 == 0:
-                target[at + channels - 1] = source[at + channels - 1]
+                for channel in range(channels - 1 if source[at + channels - 1] else 0, channels):
+                    target[at + channel] = source[at + channel]
 
 
 @numba.njit(inline="always", **FAST)
@@ -140,6 +144,10 @@ def _load_row(
         red[x + REACH_PX] = np.float32(row[x * channels]) * scale
         green[x + REACH_PX] = np.float32(row[x * channels + step]) * scale
         blue[x + REACH_PX] = np.float32(row[x * channels + 2 * step]) * scale
+    if channels % 2 == 0:
+        for x in range(len(red) - 2 * REACH_PX):
+            if row[x * channels + channels - 1] == 0:
+                red[x + REACH_PX] = green[x + REACH_PX] = blue[x + REACH_PX] = _HIDDEN
     for plane in (red, green, blue):
         for x in range(REACH_PX):
             plane[x], plane[-1 - x] = plane[REACH_PX], plane[-1 - REACH_PX]

@@ -45,6 +45,9 @@ def add(
     airlight: Annotated[
         str | None, Option(help=f"GREY or R,G,B, from 0 to 1. [default: {DEFAULT_AIRLIGHT}]")
     ] = None,
+    kind: Annotated[
+        str, Option(help="plain, camera (sensor noise), aerial (blue distance), dust or night.")
+    ] = "plain",
     linear: Linear = False,
     exact: Annotated[
         bool, Option("--exact", help="The map is ground truth: neither check nor filter it.")
@@ -67,7 +70,7 @@ def add(
     overwrite: Overwrite = False,
 ) -> None:
     """Put fog into stereo pairs, or photos with a depth map. An input is never overwritten."""
-    weather = Weather(beta, visibility, amount, _levels(airlight), linear)
+    weather = Weather(beta, visibility, amount, _levels(airlight), linear, kind=kind)
     if disparity and depth:
         raise InputError("give --disparity or --depth, not both")
     if not (right or disparity or depth):

@@ -15,6 +15,18 @@ def allow_in_kernels(*formulas: Callable[..., Any]) -> None:
         register_jitable(forceinline=True, **FAST)(formula)
 
 
-# Numba compares the two signatures of an overload, so these cannot have annotations.
-overload(scattering.at_least, FAST)(lambda values, least: lambda values, least: max(values, least))
-overload(scattering.at_most, FAST)(lambda values, most: lambda values, most: min(values, most))
+# These need names of their own: cached kernels find each other's functions by name.
+@overload(scattering.at_least, FAST)
+def _compile_at_least(values: Any, least: Any) -> Callable[..., Any]:
+    def larger(values: Any, least: Any) -> Any:
+        return max(values, least)
+
+    return larger
+
+
+@overload(scattering.at_most, FAST)
+def _compile_at_most(values: Any, most: Any) -> Callable[..., Any]:
+    def smaller(values: Any, most: Any) -> Any:
+        return min(values, most)
+
+    return smaller

@@ -29,6 +29,7 @@ def add_fog(  # type: ignore[misc]
     visibility_m: float | None = None,
     amount: float | None = None,
     airlight: float | Sequence[float] | None = None,
+    kind: str = "plain",
     linear: bool = False,
     exact: bool = False,
     sky: bool = True,
@@ -49,6 +50,9 @@ def add_fog(  # type: ignore[misc]
         amount: Or the share of the light that is lost at the scene's median distance. It needs
             no metres. The default is 0.5.
         airlight: A grey level, or red, green and blue, in [0, 1]. The default is 0.85.
+        kind: "plain" fog; "camera", which adds a sensor's noise; "aerial", which turns far things
+            blue under an unchanged sky; "dust"; or "night", in which the picture's lamps glow.
+            All but the first are blended in linear light.
         linear: Blend the light that sRGB values stand for, rather than the values.
         exact: The map is ground truth, so neither check nor filter it.
         sky: Look for sky. Turn it off indoors, where a blank white wall may pass for one.
@@ -63,7 +67,7 @@ def add_fog(  # type: ignore[misc]
     # Imported here because it loads OpenCV and Numba, which `import unhaze` should not wait for.
     from unhaze.fog.depth import Depth, make_scene
 
-    weather = Weather(beta, visibility_m, amount, airlight, linear).with_preset(
+    weather = Weather(beta, visibility_m, amount, airlight, linear, kind=kind).with_preset(
         preset, blur_px, seed
     )
     check_rig(rig)

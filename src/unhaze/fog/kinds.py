@@ -2,6 +2,7 @@
 
 from unhaze.core.scattering import Values
 
+KINDS = "plain", "camera", "aerial", "dust", "night"
 # Red, green and blue airlight, of the brightest channel.
 SKYLIGHT, DUST = (0.72, 0.83, 1.0), (1.0, 0.74, 0.25)
 

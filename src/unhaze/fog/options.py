@@ -9,6 +9,7 @@ from numbers import Real
 import numpy as np
 
 from unhaze.core.errors import InputError
+from unhaze.fog.kinds import KINDS
 
 # Visibility is the distance at which 5% of the contrast is left.
 OPTICAL_DEPTH_AT_VISIBILITY = -math.log(0.05)
@@ -51,10 +52,14 @@ class Weather:
     airlight: float | Sequence[float] | None = None
     linear: bool = False
     relative: Relative | None = None
+    kind: str = "plain"
+    noise_seed: int = 0
 
     def __post_init__(self) -> None:
         if [self.beta, self.visibility_m, self.amount].count(None) < 2:
             raise InputError("give only one of beta, visibility and amount")
+        if self.kind not in KINDS:
+            raise InputError(f"there is no kind {self.kind!r}; choose from {', '.join(KINDS)}")
         _check("beta", self.beta, 0, 1e6, "0 or more")
         _check("visibility", self.visibility_m, 1e-6, math.inf, "above 0 metres")
         _check("amount", self.amount, 0, 1 - 1e-9, "from 0 to below 1")
@@ -88,17 +93,18 @@ class Weather:
             raise InputError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
         if blur_px is not None and name != "lsfd":
             raise InputError("only the lsfd preset blurs")
+        seeded = replace(self, noise_seed=int(draw((0, 2**31), "noise", *keys)))
         has_density = self.density is not None or self.amount is not None
         if name == "lsfd":
             law = Relative() if blur_px is None else Relative(blur_px=blur_px)
             beta = self.beta if has_density else draw(LSFD_BETAS, *keys)
-            return replace(self, beta=beta, relative=law)
+            return replace(seeded, beta=beta, relative=law)
         if name == "bidnet":
             airlight = draw(BIDNET_AIRLIGHTS, *keys) if self.airlight is None else self.airlight
             return replace(
-                self, beta=self.beta if has_density else BIDNET_BETAS[1], airlight=airlight
+                seeded, beta=self.beta if has_density else BIDNET_BETAS[1], airlight=airlight
             )
-        return self
+        return seeded
 
 
 def _check(name: str, value: object, least: float, most: float, wanted: str) -> None:

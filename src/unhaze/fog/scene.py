@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unhaze.core.images import colour_channels, storage_levels, with_channel_axis
-from unhaze.core.parallel import in_strips
 from unhaze.core.rig import Rig
 from unhaze.fog.options import DEFAULT_AIRLIGHT, DEFAULT_AMOUNT, Weather
-from unhaze.fog.render import render, render_in_light, transmission_through
+from unhaze.fog.render import transmission_through
 from unhaze.fog.result import Fogged
+from unhaze.fog.veiling import AIRLIGHTS, veiled
 from unhaze.geometry.scene_depth import SceneDepth
 
 # Raise this whenever the same inputs would give other pixels.
@@ -37,14 +36,19 @@ class ClearScene:
             beta = -math.log1p(-amount) / median_distance(self.distances[0], self.scene_depth)
         elif beta and self.is_metric:
             notices += self._density_notices(beta)
-        airlight = np.array(weather.airlight_rgb or self.airlight, np.float32)
+        airlight = np.array(
+            weather.airlight_rgb or AIRLIGHTS.get(weather.kind, self.airlight), np.float32
+        )
         results = []
         for eye, image in enumerate(self.images):
             transmission = transmission_through(np.float32(beta) * self.distances[eye])
             transmission = self.filters[eye](transmission) if self.filters else transmission
+            if weather.kind == "aerial":
+                # A sunny sky is its own haze already.
+                transmission = np.where(self.scene_depth.nearness[eye] > 0, transmission, 1)
             # Fog is rendered from the 16-bit map that can be saved, so that map is the truth.
             transmission = np.rint(transmission.clip(0, 1) * 65535) / 65535
-            foggy = _veiled(image, transmission, airlight, weather.linear) if beta else image.copy()
+            foggy = veiled(image, transmission, airlight, weather, eye) if beta else image.copy()
             shown = beta if self.is_metric or weather.relative else None
             filled = self.scene_depth.filled[eye]
             results.append(Fogged(foggy, transmission, filled, airlight.copy(), shown, notices))
@@ -68,22 +72,3 @@ def median_distance(distance: np.ndarray, scene_depth: SceneDepth) -> float:
 def _sample(plane: np.ndarray) -> np.ndarray:
     step = 1 + math.isqrt(plane.size) // 500
     return plane[::step, ::step]
-
-
-def _veiled(
-    image: np.ndarray, transmission: np.ndarray, airlight: np.ndarray, linear: bool
-) -> np.ndarray:
-    """In strips, so that no float copy of the whole picture is made. Alpha is kept."""
-    foggy = image.copy()
-    pixels = with_channel_axis(foggy)
-    colours, (white, rounding) = colour_channels(pixels.shape[2]), storage_levels(image.dtype)
-    lights = airlight if colours == 3 else airlight.mean(keepdims=True)
-    blend = render_in_light if linear else render
-
-    def veil_strip(top: int, end: int) -> None:
-        for channel, light in enumerate(lights):
-            plane = pixels[top:end, :, channel]
-            plane[:] = blend(plane / white, transmission[top:end], light) * white + rounding
-
-    in_strips(veil_strip, *transmission.shape)
-    return foggy

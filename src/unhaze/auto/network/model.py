@@ -119,7 +119,9 @@ class AutoNet(nn.Module):
     def _match(self, seen: Seen, has_pairs: bool) -> Match:
         if has_pairs:
             described = self.describe_texture(seen.texture) + self.describe_colour(seen.fine)
-            offset, sureness, logits = self.attend(self.key(F.relu(described)), seen.partner)
+            offset, sureness, logits = self.attend(
+                self.key(F.relu(described)).float(), seen.partner
+            )
             matched, sureness = offset.detach() * seen.side, sureness.detach()
             vote = (sureness * sureness) * (sureness * sureness)
             smoothed = parallax.local_mean(matched * vote, 5) / (
