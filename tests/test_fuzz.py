@@ -10,16 +10,17 @@ import pytest
 import street
 import torch
 from film import made_up_still, write_video
-from helpers import save_mpo
+from helpers import save, save_mpo
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import save_file
 
 from unhaze import Rig, UnhazeError
 from unhaze.datasets.films.candidates import read_candidates, read_decisions
 from unhaze.datasets.manifest import read_samples
-from unhaze.io.images import read_views
+from unhaze.io.images import Output, read_views, write_pictures
 from unhaze.io.stereo_photos import holds_two_views, join_views, views_as_files
 from unhaze.io.video import open_video
 from unhaze.methods.loading import Choice
@@ -164,6 +165,21 @@ def test_mpo_tags(edits):
         if len(read_views([path])) == 2:
             with views_as_files(path) as views:
                 join_views(views, path, Path("b.mpo"))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@fuzzing
+@given(edits=EDITS, target=st.sampled_from(["b.jpg", "b.png", "b.tif", "b.webp"]))
+def test_picture_metadata(suffix, edits, target):
+    exif, pixels = Image.Exif(), np.full((4, 4, 3), 99, np.uint8)
+    exif[271], exif[0x8769] = "Maker", {37500: b"note", 40962: 4}
+    save(f"a.{suffix}", pixels, exif=exif.tobytes(), xmp=b"<a>Thumbnails</a>")
+    path = damaged(
+        f"a.{suffix}", Path(f"a.{suffix}").read_bytes(), edits, within=300, in_place=True
+    )
+    with at_worst_our_error():
+        [picture] = read_views([path])
+        write_pictures([Output(Path(target), picture.pixels[:1, :1] // 2, like=picture)])
 
 
 def test_an_mpo_that_lists_its_pictures_endlessly_is_read_once():

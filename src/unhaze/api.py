@@ -19,6 +19,7 @@ def dehaze(
     luminance_only: bool = False,
     mask: np.ndarray | None = None,
     device: str = "cpu",
+    bits: int | None = None,
     denoise: float = 1.0,
 ) -> Result:
     """Take the haze out of one image, which is left unchanged.
@@ -37,6 +38,8 @@ def dehaze(
         luminance_only: Keep each pixel's hue and saturation.
         mask: A grey or boolean image of the same size. Black pixels are left as they are.
         device: Where a network runs: "cpu" or "cuda".
+        bits: How many bits a uint16 image uses, such as 12 if white is 4095. It is needed only
+            if the values could also be those of a dark 16-bit image.
         denoise: From 0 to 2: how much of the measured noise `auto` keeps from being amplified.
 
     Raises:
@@ -46,7 +49,9 @@ def dehaze(
         mask = np.asarray(mask)
         mask = mask.astype(np.float32) if mask.dtype == bool else mask
         check_image(mask, "mask")
-    options = Options(method, strength, look, luminance_only, device=device, denoise=denoise)
+    options = Options(
+        method, strength, look, luminance_only, device=device, denoise=denoise, bits=bits
+    )
     return _dehaze([image], ["image"], options, mask)[0]
 
 
@@ -60,6 +65,7 @@ def dehaze_pair(
     luminance_only: bool = False,
     rig: Rig | None = None,
     device: str = "cpu",
+    bits: int | None = None,
     denoise: float = 1.0,
 ) -> tuple[Result, Result]:
     """Take the haze out of a stereo pair, with one airlight and one density for both views.
@@ -68,7 +74,7 @@ def dehaze_pair(
     alone. With a `rig`, they may be raw, and the results carry `visibility_m`.
     The other arguments and errors are those of `dehaze`.
     """
-    options = Options(method, strength, look, luminance_only, rig, device, denoise)
+    options = Options(method, strength, look, luminance_only, rig, device, denoise, bits=bits)
     left, right = _dehaze([left_image, right_image], ["left image", "right image"], options)
     return left, right
 

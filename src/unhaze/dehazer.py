@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unhaze.auto.bars import find_box, with_bars
+from unhaze.core.encoded import dehaze_encoded
+from unhaze.core.encoding import Encoding
 from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_image, check_same_size, for_kernels, shaped_like
 from unhaze.core.result import CropDehazer, Method, Result
+from unhaze.core.white import with_white
 from unhaze.finish.kernels import blend_by_mask
 from unhaze.finish.steps import finish
 from unhaze.methods.loading import choose
@@ -36,6 +39,7 @@ class Dehazer:
         self._look = options.look or choice.look
         if options.rig and not self._entry.uses_rig:
             raise InputError(f"only auto uses a calibration, and {choice.name} does not")
+        self._bits = options.bits
         self._camera: Camera | None = None
         self._steady: TemporalFilter | None = None
 
@@ -45,16 +49,31 @@ class Dehazer:
         names: Sequence[str],
         mask: np.ndarray | None = None,
         time_s: float | None = None,
+        encodings: Sequence[Encoding] | None = None,
     ) -> list[Result]:
-        """Dehaze one view, or a left and a right. Errors call them by `names`."""
-        for image, name in zip(images, names, strict=True):
-            check_image(image, name)
+        """Dehaze one view, or a left and a right. Errors call them by `names`.
+
+        `encodings` come with the checked pictures of files. Arrays are plain, but for their bits.
+        """
+        if encodings is None:
+            encodings = self._encodings_of_arrays(images, names)
         check_same_size(images[0], images[-1], " and ".join(names))
         if mask is not None:
             check_same_size(images[0], mask, f"{names[0]} and the mask")
             mask = for_kernels(mask)
         with prefix_errors(names[0]):
-            return self._dehaze(images, mask, time_s)
+            return dehaze_encoded(partial(self._dehaze, time_s=time_s), images, encodings, mask)
+
+    def _encodings_of_arrays(
+        self, images: Sequence[np.ndarray], names: Sequence[str]
+    ) -> list[Encoding]:
+        for image, name in zip(images, names, strict=True):
+            check_image(image, name)
+        with prefix_errors(names[0]):
+            encodings = with_white(images, [Encoding()] * len(images), self._bits)
+        # A camera keeps its depth when its frames turn dark.
+        self._bits = self._bits or encodings[0].bits
+        return encodings
 
     def _dehaze(
         self, images: Sequence[np.ndarray], mask: np.ndarray | None, time_s: float | None

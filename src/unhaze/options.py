@@ -5,6 +5,7 @@ from numbers import Real
 
 from unhaze.core.errors import InputError
 from unhaze.core.rig import Rig, check_rig
+from unhaze.core.white import check_bits
 
 LOOKS = "physical", "natural", "bright"
 DEVICES = "cpu", "cuda"
@@ -19,8 +20,10 @@ class Options:
     rig: Rig | None = None
     device: str = "cpu"
     denoise: float = 1.0
+    bits: int | None = None  # of 16-bit pictures; None is told from the values
 
     def __post_init__(self) -> None:
+        check_bits(self.bits)
         check_rig(self.rig)
         for name, value in {"strength": self.strength, "denoise": self.denoise}.items():
             if not isinstance(value, Real) or not 0 <= value <= 2:

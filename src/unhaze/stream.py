@@ -33,13 +33,14 @@ class Stream:
         look: str | None = None,
         luminance_only: bool = False,
         device: str = "cpu",
+        bits: int | None = None,
         denoise: float = 1.0,
         bgr: bool = False,
         interval_s: float = 0.0,
     ) -> None:
         from unhaze.dehazer import Dehazer
 
-        options = Options(method, strength, look, luminance_only, rig, device, denoise)
+        options = Options(method, strength, look, luminance_only, rig, device, denoise, bits=bits)
         self._dehazer = Dehazer(options, interval_s)
         self._bgr = bgr
         self._clock = FrameClock()

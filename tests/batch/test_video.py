@@ -266,7 +266,7 @@ def test_packed_stills(cli, pair):
     assert cli("remove", "wide.png", "--layout", "sbs", "--save", "transmission").code == 0
     assert displayed("wide_dehazed_transmission.png").shape == (160, 639)
 
-    tag = b"\xff\xe3\x00\x10_JPSJPS_\x00\x04\x00\x04\x02\x01"
+    tag = b"\xff\xe3\x00\x10_JPSJPS_\x00\x04\x00\x00\x02\x01"
     save("c.jps", pack(pair, "sbs", right_first=True), format="JPEG", quality=95, extra=tag)
     cli("remove", "c.jps")
     assert tag in Path("c_dehazed.jps").read_bytes()

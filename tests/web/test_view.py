@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 import urllib.error
@@ -5,9 +6,13 @@ import urllib.request
 
 import numpy as np
 import pytest
-from helpers import displayed, files_in, save
+from helpers import displayed, files_in, psnr, save
+from pictures import write_png
 
 import unhaze
+from unhaze.batch.jobs import plan_jobs
+from unhaze.options import Options
+from unhaze.web.view import Viewer
 
 
 @pytest.fixture
@@ -49,3 +54,10 @@ def test_the_page_cannot_name_a_module(url):
     with pytest.raises(urllib.error.HTTPError) as refusal:
         direct.open(urllib.request.Request(url + "dehaze", body, headers))
     assert b"one of the page's methods" in refusal.value.read()
+
+
+def test_the_page_shows_a_12_bit_picture_at_its_own_white(tmp_path, photo):
+    write_png(tmp_path / "a.png", photo.astype(np.uint16) * 16)
+    [job] = plan_jobs([tmp_path / "a.png"], mark="_dehazed").jobs
+    reply = Viewer(job, Options(bits=12), None)._route("/picture/hazy/0", None)
+    assert psnr(displayed(io.BytesIO(reply.content)), photo) > 30

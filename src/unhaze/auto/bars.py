@@ -1,4 +1,4 @@
-"""Running a method on what lies inside a frame's black bars, which then stay as they are."""
+"""Running a method on what lies inside black bars or a flat frame, which stay as they are."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from unhaze.core.bars import bar_depths
+from unhaze.core.bars import border_depths
 from unhaze.core.images import for_kernels
 from unhaze.core.result import MAPS, CropDehazer, Maps, Result
 
@@ -15,9 +15,9 @@ Box = tuple[slice, slice]
 
 def find_box(views: Sequence[np.ndarray]) -> Box | None:
     """The picture inside the bars that all the views have, if they have any."""
-    depths = bar_depths(views[0])
+    depths = border_depths(views[0])
     if any(depths) and len(views) == 2:
-        depths = list(map(min, depths, bar_depths(views[1])))
+        depths = list(map(min, depths, border_depths(views[1])))
     top, bottom, left, right = depths
     height, width = views[0].shape[:2]
     return (slice(top, height - bottom), slice(left, width - right)) if any(depths) else None

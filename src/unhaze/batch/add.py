@@ -15,7 +15,7 @@ from unhaze.fog.depth import MOST_PIXELS, Depth, make_scene
 from unhaze.fog.options import Relative, Weather
 from unhaze.fog.scene import ClearScene
 from unhaze.io.folders import find_maps, list_files
-from unhaze.io.images import Picture, read_picture
+from unhaze.io.images import Picture, read_encoded, with_known_white
 from unhaze.io.maps import read_depth, read_disparity
 
 
@@ -52,22 +52,30 @@ class DepthFile:
 
 
 def fog_files(
-    jobs: Sequence[Job], depth: DepthFile, rig: Rig | None, weathers: Sequence[Weather]
+    jobs: Sequence[Job],
+    depth: DepthFile,
+    rig: Rig | None,
+    weathers: Sequence[Weather],
+    bits: int | None,
 ) -> Iterator[Outcome]:
     """`depth.path` may be a folder of maps, named as the pictures are. Each job has a weather."""
     paths = _map_paths(jobs, depth.path)
     weather_of = dict(zip(jobs, weathers, strict=True))
 
-    def settings_of(job: Job) -> tuple[DepthFile, Rig | None, Weather]:
+    def settings_of(job: Job) -> tuple[DepthFile, Rig | None, Weather, int | None]:
         if depth.path and job not in paths:
             raise InputError(f"{job[0].source}: has no map of the same name in {depth.path}")
-        return replace(depth, path=paths.get(job)), rig, weather_of[job]
+        return replace(depth, path=paths.get(job)), rig, weather_of[job], bits
 
     def fog(job: Job) -> list[str]:
-        depth_file, _, weather = settings_of(job)
-        pictures = [read_picture(view.source) for view in job]
-        results = depth_file.scene(pictures, rig, weather.relative).fog(weather)
-        images = [result.image for result in results]
+        depth_file, _, weather, _ = settings_of(job)
+        pictures = with_known_white([read_encoded(view.source) for view in job], bits)
+        plains = [replace(each, pixels=each.encoding.to_plain(each.pixels)) for each in pictures]
+        results = depth_file.scene(plains, rig, weather.relative).fog(weather)
+        images = [
+            picture.encoding.from_plain(result.image, plain.pixels, picture.pixels)
+            for result, plain, picture in zip(results, plains, pictures, strict=True)
+        ]
         maps = [{"transmission": result.transmission} for result in results]
         notices = write_job(job, pictures, images, maps)
         return notices + [f"{job[0].source}: {notice}" for notice in results[0].notices]

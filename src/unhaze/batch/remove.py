@@ -47,7 +47,7 @@ def dehaze_files(
         return None if choice.function else (settings, is_video_job(job) and clip)
 
     def dehaze_still(job: Job) -> list[str]:
-        still = Still([view.source for view in job], layout)
+        still = Still([view.source for view in job], layout, options.bits)
         return still.write(job, still.dehaze(options, mask))
 
     def dehaze_clip(job: Job) -> list[str]:
@@ -55,7 +55,8 @@ def dehaze_files(
             raise InputError(f"{job[0].source}: --mask and --save transmission are for stills")
         from unhaze.batch.video import dehaze_video
 
-        return dehaze_video(job, options, layout, clip, progress)
+        # A video says its own depth, and its frames are scaled up to 16 bits.
+        return dehaze_video(job, replace(options, bits=16), layout, clip, progress)
 
     for are_videos, group in groupby(jobs, is_video_job):
         # A video fills the cores alone, and only this thread hears Ctrl-C.

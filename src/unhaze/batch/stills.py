@@ -14,17 +14,17 @@ from unhaze.core.result import Result
 from unhaze.dehazer import Dehazer
 from unhaze.io import stereo_photos
 from unhaze.io.formats import JPEG, format_to_write
-from unhaze.io.images import Output, Picture, read_views, write_pictures
-from unhaze.io.packing import FLAT, Packing, StereoTag, halves_resemble
+from unhaze.io.images import Output, Picture, read_views, with_known_white, write_pictures
+from unhaze.io.packing import FLAT, Packing, halves_resemble
 from unhaze.options import Options
 
 
 class Still:
     """The one or two views that a job's files hold."""
 
-    def __init__(self, sources: list[Path], layout: str | None) -> None:
+    def __init__(self, sources: list[Path], layout: str | None, bits: int | None = None) -> None:
         self.source, self.packing, self.told = sources[0], None, ""
-        self.pictures = read_views(sources)
+        self.pictures = with_known_white(read_views(sources), bits)
         self.is_mpo = len(self.pictures) > len(sources)
         self.views = [picture.pixels for picture in self.pictures]
         if len(self.views) == 1 and layout != FLAT:
@@ -33,13 +33,14 @@ class Still:
                 self.packing.split(self.views[0], sharing=True) if self.packing else self.views
             )
         self.names = [str(path) for path in (sources * 2)[: len(self.views)]]
+        self.encodings = [picture.encoding for picture in (self.pictures * 2)[: len(self.views)]]
 
     def dehaze(self, options: Options, mask: np.ndarray | None = None) -> list[Result]:
         if len(self.views) == 2 and mask is not None:
             raise InputError(f"{self.source}: holds two views, and one mask cannot fit both")
         if len(self.views) == 1 and options.rig:
             raise InputError(f"{self.source}: shows one view, and a calibration needs two")
-        return Dehazer(options)(self.views, self.names, mask)
+        return Dehazer(options)(self.views, self.names, mask, encodings=self.encodings)
 
     def write(self, job: Job, results: list[Result]) -> list[str]:
         """Returns the notices."""
@@ -77,16 +78,18 @@ class Still:
                     parts, results, self.pictures, originals, strict=True
                 )
             )
-            write_pictures([left, right, *map_outputs(job[0], results[0].maps)])
+            notices = write_pictures([left, right, *map_outputs(job[0], results[0].maps)])
             stereo_photos.join_views(parts, self.source, job[0].target)
-        return []
+        for part in parts:
+            notices = [notice.replace(str(part), str(job[0].target)) for notice in notices]
+        return list(dict.fromkeys(notices))
 
 
 def _packing(picture: Picture, layout: str | None) -> tuple[Packing | None, str]:
-    tag = StereoTag.of_photo(picture.path)
+    tag = stereo_photos.jps_tag(picture.path) if picture.format is JPEG else None
     if not (layout or tag or halves_resemble(picture.pixels)):
         return None, ""
     # Imported here because OpenCV and FFmpeg load slowly, and most photographs need neither.
     from unhaze.geometry.layout_detection import LayoutDetector
 
-    return LayoutDetector([to_rgb8(picture.pixels)]).packing(layout, tag)
+    return LayoutDetector([to_rgb8(picture.encoding.to_plain(picture.pixels))]).packing(layout, tag)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from unhaze.core.curves import srgb_to_light
 from unhaze.core.errors import InputError
 from unhaze.core.parallel import mean_over_strips
-from unhaze.fog.render import srgb_to_light
 
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 _GAUSSIAN = cv2.getGaussianKernel(11, 1.5, cv2.CV_32F)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from unhaze.cli.batch import Inputs, Overwrite, Right, report_batch
+from unhaze.cli.batch import Bits, Inputs, Overwrite, Right, report_batch
 from unhaze.cli.console import announce_compiling
 from unhaze.cli.options import Linear, MapScale, Seed, Sky
 from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, chosen_rig
@@ -30,6 +30,7 @@ def add(
     ] = None,
     depth: Annotated[Path | None, Option(help="Or its depth: floats, in metres.")] = None,
     map_scale: MapScale = None,
+    bits: Bits = None,
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
@@ -102,7 +103,7 @@ def add(
     weathers = [
         weather.with_preset(preset, blur, seed, job[0].name.as_posix()) for job in plan.jobs
     ]
-    report_batch(plan, fog_files(plan.jobs, depth_file, rig, weathers), "Fogging")
+    report_batch(plan, fog_files(plan.jobs, depth_file, rig, weathers, bits), "Fogging")
 
 
 def _levels(airlight: str | None) -> list[float] | None:

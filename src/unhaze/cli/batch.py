@@ -41,6 +41,14 @@ Overwrite = Annotated[
 ]
 Strength = Annotated[float, Option(help="From 0 (no change) to 2; above 1, a second pass.")]
 Denoise = Annotated[float, Option(help="From 0 (off) to 2: how much noise auto holds back.")]
+Bits = Annotated[
+    int | None,
+    Option(
+        min=8,
+        max=16,
+        help="How many bits a 16-bit picture uses: 12 if white is 4095. [default: by its values]",
+    ),
+]
 Layout = Annotated[
     str | None,
     Option(

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from unhaze.cli.batch import (
+    Bits,
     Denoise,
     Inputs,
     Layout,
@@ -51,6 +52,7 @@ def remove(
     ] = False,
     mask: Annotated[Path | None, Option(help="A grey picture: black is left as it is.")] = None,
     layout: Layout = None,
+    bits: Bits = None,
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
@@ -66,7 +68,7 @@ def remove(
 ) -> None:
     """Take the haze out of photos, stereo pairs and video. An input is never overwritten."""
     rig = chosen_rig(calib, focal, baseline, lens, rectified)
-    options = Options(method, strength, look, luminance_only, rig, device, denoise)
+    options = Options(method, strength, look, luminance_only, rig, device, denoise, bits)
     clip = Clip(start, math.inf if duration is None else duration, lossless or strength == 0)
     if mask and right:
         raise InputError("--mask is for single images: one mask cannot fit both eyes")

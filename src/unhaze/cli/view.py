@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unhaze.cli.batch import Denoise, Layout, Look, Method, Overwrite, Strength
+from unhaze.cli.batch import Bits, Denoise, Layout, Look, Method, Overwrite, Strength
 from unhaze.cli.console import announce_compiling, serve
 from unhaze.cli.options import Browser, Port
 from unhaze.cli.rig_options import Baseline, Calib, Focal, LensKind, Rectified, chosen_rig
@@ -25,6 +25,7 @@ def view(
     look: Look = None,
     denoise: Denoise = Options.denoise,
     layout: Layout = None,
+    bits: Bits = None,
     calib: Calib = None,
     focal: Focal = None,
     baseline: Baseline = None,
@@ -40,6 +41,7 @@ def view(
         strength,
         look,
         denoise=denoise,
+        bits=bits,
         rig=chosen_rig(calib, focal, baseline, lens, rectified),
     )
     if picture.is_dir() or is_video_name(picture):

@@ -9,6 +9,8 @@ import numpy as np
 from unhaze.core.images import colour_channels, white_level
 from unhaze.core.parallel import in_bands
 
+_LEAST_ALPHA = 1e-6
+
 
 @lru_cache(maxsize=64)
 def taps(source: int, target: int, *, linear: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -29,7 +31,7 @@ def taps(source: int, target: int, *, linear: bool = False) -> tuple[np.ndarray,
 def shrink(views: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:
     """N x 3 x h x w float32 colour in [0, 1], from contiguous H x W x C views of one size.
 
-    Transparent pixels are left out: the mean visible colour stands in for them.
+    A pixel counts as much as it is opaque. Where none is visible, the picture is mirrored.
     """
     smalls = np.empty((len(views), 3, *size), np.float32)
     for view, small in zip(views, smalls, strict=True):
@@ -40,9 +42,28 @@ def shrink(views: Sequence[np.ndarray], size: tuple[int, int]) -> np.ndarray:
         planes = _resample(view, np.empty((channels, *size), np.float32))
         small[:] = planes[: colour_channels(channels)]
         if channels % 2 == 0:
-            alpha = planes[-1]
-            small += (1 - alpha) * (small.sum((1, 2), keepdims=True) / max(alpha.sum(), 1e-6))
+            is_visible = planes[-1] > _LEAST_ALPHA
+            np.divide(small, planes[-1], out=small, where=is_visible)
+            small.clip(0, 1, out=small)
+            if is_visible.any() and not is_visible.all():
+                _mirror_into_holes(small, is_visible)
     return smalls
+
+
+def _mirror_into_holes(planes: np.ndarray, is_visible: np.ndarray) -> None:
+    """A flat filling would look like haze, and a mirror image is as hazy as the picture is."""
+    # Imported here because OpenCV loads slowly, and most pictures have no holes.
+    import cv2
+
+    _, labels = cv2.distanceTransformWithLabels(
+        (~is_visible).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    holes = np.argwhere(~is_visible)
+    # Labels count the visible cells row by row, from 1.
+    nearest = np.argwhere(is_visible)[labels[~is_visible] - 1]
+    opposite = (2 * nearest - holes).clip(0, np.subtract(is_visible.shape, 1))
+    rows, columns = np.where(is_visible[tuple(opposite.T)][:, None], opposite, nearest).T
+    planes[:, ~is_visible] = planes[:, rows, columns]
 
 
 def enlarge(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

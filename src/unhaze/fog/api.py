@@ -1,13 +1,16 @@
 """Adding fog to arrays: the public function."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
-from unhaze.core.errors import InputError
+from unhaze.core.encoding import Encoding
+from unhaze.core.errors import InputError, prefix_errors
 from unhaze.core.images import check_image, check_same_size
 from unhaze.core.rig import Rig, check_rig
+from unhaze.core.white import with_white
 from unhaze.fog.options import Weather
 from unhaze.fog.result import Fogged
 
@@ -36,6 +39,7 @@ def add_fog(  # type: ignore[misc]
     preset: str | None = None,
     seed: int = 0,
     blur_px: float | None = None,
+    bits: int | None = None,
 ) -> Fogged | tuple[Fogged, Fogged]:
     """Put fog into an image, or into a pair, which gives a left and a right result.
 
@@ -60,6 +64,7 @@ def add_fog(  # type: ignore[misc]
             "lsfd" takes depth from 0 to 1; the default is a beta from 1 to 2.5, drawn from `seed`,
             and the image's brightest red, green and blue as the airlight.
         blur_px: For "lsfd", the blur at the far end. The default is 1.5.
+        bits: As for `dehaze`.
 
     Raises:
         InputError: An array or an option cannot be used. The message says why.
@@ -77,7 +82,14 @@ def add_fog(  # type: ignore[misc]
         check_image(view, name)
     check_same_size(image, images[-1], "image and right image")
     maps = _as_map(disparity_px, image, "disparity_px"), _as_map(depth_m, image, "depth_m")
-    results = make_scene(images, Depth(*maps, rig, exact, sky), weather.relative).fog(weather)
+    with prefix_errors("image"):
+        encodings = with_white(images, [Encoding()] * len(images), bits)
+    plains = [encoding.to_plain(view) for encoding, view in zip(encodings, images, strict=True)]
+    fogged = make_scene(plains, Depth(*maps, rig, exact, sky), weather.relative).fog(weather)
+    results = [
+        replace(each, image=encoding.from_plain(each.image, plain, view))
+        for each, encoding, plain, view in zip(fogged, encodings, plains, images, strict=True)
+    ]
     return results[0] if right_image is None else (results[0], results[1])
 
 

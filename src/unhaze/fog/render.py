@@ -5,10 +5,8 @@ Like the scattering model, it uses only what NumPy arrays and torch tensors have
 
 import math
 
+from unhaze.core.curves import light_to_srgb, srgb_to_light
 from unhaze.core.scattering import Values, veil
-
-# Below this encoded value, the sRGB curve is a straight line.
-_SRGB_KNEE = 0.04045
 
 
 def ray_distance_m(
@@ -35,13 +33,4 @@ def render(clear: Values, transmission: Values, airlight: Values, *, gamma: Valu
 
 def render_in_light(clear: Values, transmission: Values, airlight: Values) -> Values:
     """`render` for sRGB values, blending the light that they stand for."""
-    light = render(srgb_to_light(clear), transmission, srgb_to_light(airlight))
-    toe = light.clip(None, _SRGB_KNEE / 12.92)
-    return (
-        12.92 * toe + 1.055 * light.clip(_SRGB_KNEE / 12.92, None) ** (1 / 2.4) - 0.055 - _SRGB_KNEE
-    )
-
-
-def srgb_to_light(value: Values) -> Values:
-    curve = ((value.clip(_SRGB_KNEE, None) + 0.055) / 1.055) ** 2.4
-    return curve + (value - _SRGB_KNEE).clip(None, 0) / 12.92
+    return light_to_srgb(render(srgb_to_light(clear), transmission, srgb_to_light(airlight)))

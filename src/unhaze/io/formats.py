@@ -28,7 +28,7 @@ PNG = Format(
 )
 JPEG = Format(
     "JPEG",
-    (".jpg", ".jpeg", ".jpe", ".jps", ".mpo"),
+    (".jpg", ".jpeg", ".jpe", ".jfif", ".jfi", ".jif", ".jps", ".mpo"),
     ("jpegload", "uhdrload"),
     "jpegsave",
     {"Q": 95, "subsample_mode": "off"},
@@ -89,7 +89,10 @@ ADVICE_BY_SUFFIX = {
         "raw files are not read; export a 16-bit TIFF",
     ),
     **dict.fromkeys(
-        (".avif", ".bmp", ".exr", ".gif", ".heic", ".heif", ".jxl", ".pgm", ".ppm"),
+        (
+            *(".avif", ".bmp", ".dpx", ".exr", ".gif", ".heic", ".heif", ".hif", ".jp2", ".jxl"),
+            *(".pgm", ".pnm", ".ppm", ".psd", ".tga"),
+        ),
         f"this format is not read; convert it to {FORMAT_NAMES}",
     ),
     **dict.fromkeys(

@@ -1,7 +1,6 @@
 """Two eyes in one frame."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -18,11 +17,6 @@ _SAMPLES = 64
 class StereoTag:
     direction: str  # sbs or tb
     right_first: bool
-
-    @classmethod
-    def of_photo(cls, path: Path) -> "StereoTag | None":
-        """JPS is made for crossed eyes."""
-        return cls("sbs", right_first=True) if path.suffix.lower() == ".jps" else None
 
     @property
     def matroska_name(self) -> str:

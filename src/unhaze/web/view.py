@@ -23,7 +23,7 @@ class Viewer:
     def __init__(self, job: Job, options: Options, layout: str | None) -> None:
         self._job, self._options, self._lock = job, options, threading.Lock()
         self._claim = claim_of(job)
-        self._still = Still([view.source for view in job], layout)
+        self._still = Still([view.source for view in job], layout, options.bits)
         self._results = self._still.dehaze(options)
         # The page chooses among these by name, so that it can never name a file or a module.
         usable = [] if options.rig else list(filter(_is_at_hand, METHODS))
@@ -80,6 +80,7 @@ class Viewer:
             image = self._results[eye].transmission
         else:
             image = self._results[eye].image if kind == "clear" else self._still.views[eye]
+            image = self._still.encodings[eye].to_plain(image)
         if image is None:
             return None
         return Reply(preview_jpeg(to_rgb8(image), _SIDE_PX, _QUALITY), "image/jpeg")

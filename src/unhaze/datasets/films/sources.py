@@ -16,7 +16,8 @@ from unhaze.io.fingerprint import file_hash
 from unhaze.io.folders import find_pairs, map_kind
 from unhaze.io.formats import is_picture_name, is_video_name
 from unhaze.io.images import read_views
-from unhaze.io.packing import Packing, StereoTag
+from unhaze.io.packing import Packing
+from unhaze.io.stereo_photos import jps_tag
 from unhaze.io.video import ANAGLYPH_ADVICE, CONVERT_ADVICE, open_video
 
 
@@ -72,7 +73,7 @@ class PairSource:
         elif len(pictures := self._stills()) == 2:
             return None, "two views"
         else:
-            tag, halves = StereoTag.of_photo(path), LayoutDetector(pictures)
+            tag, halves = jps_tag(path), LayoutDetector(pictures)
         if halves.is_anaglyph:
             raise InputError(f"{path}: looks like an anaglyph; {ANAGLYPH_ADVICE}")
         packing, told = halves.packing(layout, tag, right_first)
