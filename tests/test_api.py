@@ -28,7 +28,9 @@ def images(draw):
 def test_any_image_keeps_its_shape_and_type(image, method, as_pair):
     before = image.copy()
     result = (
-        unhaze.dehaze_pair(image, image, method)[1] if as_pair else unhaze.dehaze(image, method)
+        unhaze.dehaze_pair(image, image, method, bits=16)[1]
+        if as_pair
+        else unhaze.dehaze(image, method, bits=16)
     )
     np.testing.assert_array_equal(image, before)
     assert (result.image.shape, result.image.dtype) == (image.shape, image.dtype)
@@ -42,7 +44,7 @@ def test_any_image_keeps_its_shape_and_type(image, method, as_pair):
 
 @given(images())
 def test_strength_0_is_the_identity(image):
-    result = unhaze.dehaze(image, strength=0).image
+    result = unhaze.dehaze(image, strength=0, bits=16).image
     np.testing.assert_array_equal(result, image, strict=True)
     assert not np.shares_memory(result, image)
 
