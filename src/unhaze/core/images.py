@@ -92,4 +92,8 @@ def for_kernels(image: np.ndarray) -> np.ndarray:
 
 def shaped_like(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
     """The inverse of `for_kernels`."""
-    return pixels.reshape(image.shape).astype(image.dtype, copy=False)
+    shaped = pixels.reshape(image.shape).astype(image.dtype, copy=False)
+    if image.dtype.itemsize > pixels.dtype.itemsize and pixels.shape[2] % 2 == 0:
+        # Alpha is not changed, so it must not come back rounded to single precision.
+        shaped[..., -1] = image[..., -1]
+    return shaped
