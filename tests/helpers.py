@@ -50,3 +50,9 @@ def known_failure(*values, strict=True):
 
 def published_networks():
     return {name: resolve(entry.code) for name, entry in METHODS.items() if entry.kind == "torch"}
+
+
+def read_corpus(path):
+    from unhaze.training.corpus import open_corpus
+
+    return [scene.unpack() for scene in open_corpus(path)]

@@ -133,7 +133,7 @@ def test_the_page_can_be_followed(cli, here, page):
     for block in blocks(page, "python"):
         exec(block, names)
     if page.name == "onnx.md":
-        expected = unhaze.dehaze(displayed("hazy.ppm"), look="physical").image
+        expected = unhaze.Stream(look="physical", denoise=0).process(displayed("hazy.ppm")).image
         assert np.abs(np.int16(expected) - displayed("clear.ppm")).max() <= 1
         assert np.abs(np.int16(expected) - left).mean() > 10
 

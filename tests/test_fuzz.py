@@ -10,7 +10,7 @@ import pytest
 import street
 import torch
 from film import made_up_still, write_video
-from helpers import save, save_mpo
+from helpers import read_corpus, save, save_mpo
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -26,7 +26,7 @@ from unhaze.io.video import open_video
 from unhaze.methods.loading import Choice
 from unhaze.methods.published.aodnet import AodNet
 from unhaze.methods.weights import load_network
-from unhaze.training.corpus import CorpusScene, read_corpus, write_corpus
+from unhaze.training.corpus import CorpusScene, write_corpus
 from unhaze.training.recipe import Recipe
 
 fuzzing = settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import contents, displayed
+from helpers import contents, displayed, read_corpus
 from safetensors.torch import load_file, save_file
 
 import unhaze
@@ -19,7 +19,7 @@ from unhaze.datasets.files import read_disparity_px
 from unhaze.datasets.films.candidates import Candidate, read_candidates, read_decisions
 from unhaze.datasets.manifest import read_set
 from unhaze.methods.weights import load_network
-from unhaze.training.corpus import read_corpus, read_fingerprint
+from unhaze.training.corpus import read_fingerprint
 from unhaze.training.examples import Example, read_examples
 from unhaze.training.loop import Trainer
 from unhaze.training.recipe import Recipe, RunFolder

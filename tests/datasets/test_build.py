@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import contents, displayed, save
+from helpers import contents, displayed, read_corpus, save
 from street import CITYSCAPES, street, write
 
 from unhaze import InputError, OutputError
 from unhaze.datasets import files
 from unhaze.datasets.manifest import read_set
 from unhaze.datasets.pytorch import FoggyPairs
-from unhaze.training.corpus import read_corpus
 
 BUILD = "dataset", "stereo", "in", "--preset", "bidnet", "-o"
 FOGGY = "leftImg8bit_foggy/train/ulm/ulm_0_leftImg8bit_foggy_beta_0.01.png"

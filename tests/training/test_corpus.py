@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import psnr, save
+from helpers import psnr, read_corpus, save
 
 from unhaze import InputError
 from unhaze.auto.network.parallax import shift_along_rows
@@ -9,7 +9,7 @@ from unhaze.fog.synthetic import batches
 from unhaze.fog.synthetic.batch_random import BatchRandom
 from unhaze.fog.synthetic.crops import add_cutouts
 from unhaze.fog.synthetic.jpeg import BlockTransform
-from unhaze.training.corpus import CorpusScene, read_corpus, write_corpus
+from unhaze.training.corpus import CorpusScene, write_corpus
 from unhaze.training.prepare import find_sources, prepare_scene
 from unhaze.training.scenes import SceneBank
 
@@ -66,7 +66,7 @@ def test_photographs_with_sky_are_drawn_more_often():
     torch.manual_seed(0)
     random = BatchRandom(2000, CPU, views=1)
     whole = (random.uniform(1, 1),) * 2
-    crops = SceneBank(photos, (16, 16), CPU).draw(random, (4, 4), whole, misaligned=False)
+    crops = SceneBank(photos, 2, (16, 16), CPU).draw(random, (4, 4), whole, misaligned=False)
     assert crops.views.mean() == pytest.approx(5 / 7, abs=0.03)
 
 
@@ -84,7 +84,7 @@ def test_packing_keeps_to_its_budget_and_to_the_pictures(scenes, tmp_path):
 @pytest.mark.parametrize("which", [0, 1])
 def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
     torch.manual_seed(0)
-    random, bank = BatchRandom(24, CPU), SceneBank([scenes[which]], (256, 640), CPU)
+    random, bank = BatchRandom(24, CPU), SceneBank([scenes[which]], 2, (256, 640), CPU)
     crops = bank.draw(
         random, (96, 256), (random.uniform(0.6, 1), random.uniform(0.6, 1)), misaligned=True
     )
@@ -102,7 +102,7 @@ def test_offsets_point_at_the_same_thing_in_the_other_view(scenes, which):
 
 def test_single_views_are_their_own_partners_and_hazier_than_their_targets(scenes):
     torch.manual_seed(0)
-    random, bank = BatchRandom(24, CPU, views=1), SceneBank(scenes, (256, 640), CPU)
+    random, bank = BatchRandom(24, CPU, views=1), SceneBank(scenes, 3, (256, 640), CPU)
     crops = bank.draw(random, (96, 256), (random.uniform(0.6, 1),) * 2, misaligned=True)
     batch = batches.varied_fog(add_cutouts(crops, random), random, BlockTransform())
     assert batch.partner.tolist() == list(range(24))

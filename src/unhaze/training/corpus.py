@@ -6,8 +6,9 @@ It is a safetensors file of JPEGs: each scene's views, their disparity and any r
 import io
 import json
 import lzma
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,11 +86,20 @@ def read_fingerprint(path: Path) -> str:
     return read_tensors(path, KIND, VERSION)[1].get("fingerprint", "")
 
 
-def read_corpus(path: Path) -> list[CorpusScene]:
+class PackedScene(NamedTuple):
+    """What is known of a scene before it is decoded, which takes ten times the memory."""
+
+    sequence: str
+    haze: str
+    view_count: int
+    unpack: Callable[[], CorpusScene]
+
+
+def open_corpus(path: Path) -> list[PackedScene]:
     tensors, header = read_tensors(path, KIND, VERSION)
-    scenes = []
-    with interpreting(path, KIND):
-        for number, entry in enumerate(header["scenes"]):
+
+    def unpack(number: int, entry: dict) -> CorpusScene:
+        with interpreting(path, KIND):
             count, _, height, width = entry["shape"]
             if header["version"] == 1:
                 views, roots = _unpack_version_1(tensors[str(number)], entry, header["step"])
@@ -101,11 +111,21 @@ def read_corpus(path: Path) -> list[CorpusScene]:
             rig = UnitRig(*entry["rig"]) if "rig" in entry else None
             stored = tensors.get(f"{number}.regions")
             regions = None if stored is None else _decode_planes(stored, count)
-            sequence, haze = str(entry.get("sequence", "")), entry.get("haze", "none")
-            scenes.append(
-                CorpusScene(entry["name"], views, disparity, rig, sequence, regions, haze)
+            return CorpusScene(
+                entry["name"], views, disparity, rig, entry["sequence"], regions, entry["haze"]
             )
-    return scenes
+
+    with interpreting(path, KIND):
+        entries = [{"sequence": "", "haze": "none"} | entry for entry in header["scenes"]]
+        return [
+            PackedScene(
+                str(e["sequence"] or e["name"]),
+                e["haze"],
+                int(e["shape"][0]),
+                partial(unpack, number, e),
+            )
+            for number, e in enumerate(entries)
+        ]
 
 
 def _pack(scene: CorpusScene, quality: int) -> dict[str, Tensor]:

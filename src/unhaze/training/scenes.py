@@ -1,11 +1,13 @@
 """Drawing clear stereo crops, with their disparity, from a corpus held on the training device."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from unhaze.auto.real_losses import RealHaze
@@ -22,51 +24,49 @@ PAIR_SHARES = 0.25, 0.75
 SKY_WEIGHT = 2.5
 
 
-class SceneBank(nn.Module):
-    views: Tensor
-    disparity: Tensor
-    regions: Tensor
-    is_fog: Tensor
-    eyes: Tensor
-    odds: Tensor
-    rigs: Tensor
+class _Group(NamedTuple):
+    folder: PurePosixPath
+    haze: str
+    is_pair: bool
 
+
+class SceneBank:
     def __init__(
-        self, scenes: Sequence[CorpusScene], size: tuple[int, int], device: torch.device
+        self,
+        scenes: Iterable[CorpusScene],
+        view_count: int,
+        size: tuple[int, int],
+        device: torch.device,
     ) -> None:
-        super().__init__()
-        counts = torch.tensor([len(scene.views) for scene in scenes])
-        ends = counts.cumsum(0)
-        total = int(ends[-1])
-        self.register_buffer(
-            "views", torch.empty(total, 3, *size, dtype=torch.uint8, device=device)
-        )
-        self.register_buffer(
-            "disparity", torch.empty(total, 1, *size, dtype=torch.half, device=device)
-        )
+        """Scenes are taken one at a time, so that only the bank holds them all."""
         half = size[0] // 2, size[1] // 2
-        self.register_buffer(
-            "regions", torch.zeros(total, 3, *half, dtype=torch.uint8, device=device)
-        )
-        self.register_buffer(
-            "is_fog", torch.tensor([s.haze == "fog" for s in scenes], device=device)
-        )
-        self.register_buffer("eyes", torch.stack([ends - counts, ends - 1], 1).to(device))
-        odds = torch.stack([_odds(scenes, share) for share in PAIR_SHARES])
-        self.register_buffer("odds", odds.cumsum(1).to(device))
-        rigs = [scene.rig or UnitRig() for scene in scenes]
-        self.register_buffer("rigs", torch.tensor(rigs, device=device).T)
-        for scene, end in zip(scenes, ends.tolist(), strict=True):
-            place = slice(end - len(scene.views), end)
-            views, disparity = (
-                torch.from_numpy(array).to(device).float()
-                for array in (scene.views, scene.disparity)
-            )
-            self.views[place] = F.interpolate(views, size, mode="bicubic").round().clamp(0, 255)
-            self.disparity[place] = F.interpolate(disparity[:, None], size, mode="bilinear")
+        self.views = torch.empty(view_count, 3, *size, dtype=torch.uint8, device=device)
+        self.disparity = torch.empty(view_count, 1, *size, dtype=torch.half, device=device)
+        self.regions = torch.zeros(view_count, 3, *half, dtype=torch.uint8, device=device)
+
+        def resized(planes: np.ndarray, to: tuple[int, int], mode: str = "bilinear") -> Tensor:
+            return F.interpolate(torch.from_numpy(planes).to(device).float(), to, mode=mode)
+
+        eyes, rigs, groups, has_sky, end = [], [], [], [], 0
+        for scene in scenes:
+            place = slice(end, end := end + len(scene.views))
+            self.views[place] = resized(scene.views, size, "bicubic").round().clamp(0, 255)
+            self.disparity[place] = resized(scene.disparity[:, None], size)
             if scene.regions is not None:
-                regions = torch.from_numpy(scene.regions).to(device).float()
-                self.regions[place] = F.interpolate(regions, half, mode="bilinear").round()
+                self.regions[place] = resized(scene.regions, half).round()
+            eyes.append((place.start, end - 1))
+            rigs.append(scene.rig or UnitRig())
+            groups.append(
+                _Group(PurePosixPath(scene.name).parent, scene.haze, len(scene.views) == 2)
+            )
+            has_sky.append(len(scene.views) == 1 and bool((scene.disparity < 0.01).mean() > 0.02))
+        self.eyes, self.rigs = (
+            torch.tensor(eyes, device=device),
+            torch.tensor(rigs, device=device).T,
+        )
+        self.is_fog = torch.tensor([group.haze == "fog" for group in groups], device=device)
+        odds = torch.stack([_odds(groups, has_sky, share) for share in PAIR_SHARES])
+        self.odds = odds.cumsum(1).to(device)
 
     def draw(
         self,
@@ -153,19 +153,12 @@ def _take(planes: Tensor, eyes: Tensor) -> Tensor:
     return planes.index_select(0, eyes.flatten()).unflatten(0, eyes.shape).float()
 
 
-def _is_photo_with_sky(scene: CorpusScene) -> bool:
-    return len(scene.views) == 1 and bool((scene.disparity < 0.01).mean() > 0.02)
-
-
-def _odds(scenes: Sequence[CorpusScene], pair_share: float) -> Tensor:
+def _odds(groups: Sequence[_Group], has_sky: list[bool], pair_share: float) -> Tensor:
     """A folder counts by the square root of its size, so that one large source does not rule."""
-    groups = [
-        ((PurePosixPath(scene.name).parent, scene.haze), len(scene.views)) for scene in scenes
-    ]
     sizes = Counter(groups)
     odds = torch.tensor([sizes[group] ** -0.5 for group in groups])
-    odds[torch.tensor([_is_photo_with_sky(scene) for scene in scenes])] *= SKY_WEIGHT
-    is_pair = torch.tensor([views == 2 for _, views in groups])
+    odds[torch.tensor(has_sky)] *= SKY_WEIGHT
+    is_pair = torch.tensor([group.is_pair for group in groups])
     odds[is_pair] *= pair_share / odds[is_pair].sum()
     odds[~is_pair] *= (1 - pair_share) / odds[~is_pair].sum()
     return odds / odds.sum()

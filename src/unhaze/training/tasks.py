@@ -22,7 +22,7 @@ from unhaze.fog.synthetic.jpeg import BlockTransform
 from unhaze.io.tensors import read_tensors
 from unhaze.methods.bidnet.losses import Vgg16Features, bidnet_loss
 from unhaze.methods.weights import build_network
-from unhaze.training.corpus import CorpusScene, read_corpus
+from unhaze.training.corpus import PackedScene, open_corpus
 from unhaze.training.precision import narrow_convolutions
 from unhaze.training.recipe import Recipe, RunFolder
 from unhaze.training.scenes import SceneBank
@@ -73,22 +73,25 @@ class FoggedTask(ABC):
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         self.network = build_network(recipe.network, recipe.ablation).to(device)
         self._recipe, self._device = recipe, device
-        scenes = read_corpus(run.corpus)
+        scenes = open_corpus(run.corpus)
         self._banks = self._banks_of([scene for scene in scenes if scene.haze == "none"])
         hazy = [scene for scene in scenes if scene.haze != "none" and self.learns_real_haze]
         self._real_banks = self._banks_of(hazy) if hazy else []
 
-    def _banks_of(self, scenes: Sequence[CorpusScene]) -> list[SceneBank]:
+    def _banks_of(self, scenes: Sequence[PackedScene]) -> list[SceneBank]:
         """To train on, and held out."""
-        parts = split(scenes, lambda scene: scene.sequence or scene.name)
-        return [SceneBank(part, self._recipe.corpus_size, self._device) for part in parts]
+        size, device = self._recipe.corpus_size, self._device
+        return [
+            SceneBank((s.unpack() for s in part), sum(s.view_count for s in part), size, device)
+            for part in split(scenes, lambda scene: scene.sequence)
+        ]
 
     @abstractmethod
     def fog(self, bank: SceneBank, random: BatchRandom) -> Batch: ...
 
     def foggy_batch(self, count: int, *, held_out: bool, views: int = 2) -> Batch:
         bank = self._banks[held_out]
-        if self._device.type == "cuda":
+        if self._device.type != "cpu":
             return self.fog(bank, BatchRandom(count, self._device, views))
         # One at a time, each pair skips the effects that it does not get.
         return Batch.join(
