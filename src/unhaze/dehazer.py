@@ -41,7 +41,7 @@ class Dehazer:
             raise InputError(f"only auto uses a calibration, and {choice.name} does not")
         self._bits = options.bits
         self._camera: Camera | None = None
-        self._steady: TemporalFilter | None = None
+        self._filters: dict[bool, TemporalFilter] = {}
 
     def __call__(
         self,
@@ -76,7 +76,11 @@ class Dehazer:
         return encodings
 
     def _dehaze(
-        self, images: Sequence[np.ndarray], mask: np.ndarray | None, time_s: float | None
+        self,
+        images: Sequence[np.ndarray],
+        mask: np.ndarray | None,
+        is_turned: bool,
+        time_s: float | None,
     ) -> list[Result]:
         (height, width), most = images[0].shape[:2], self._entry.most_megapixels
         if height * width > most * 1e6:
@@ -88,8 +92,11 @@ class Dehazer:
         # A calibration describes the whole frame, and a published method is run as published.
         box = find_box(views) if self._entry.skips_bars and not options.rig else None
         inner = [for_kernels(view[box]) for view in views] if box else views
-        dehazed = self._bound(inner, time_s)(inner, strength=min(float(options.strength), 1))
-        ease = self._steady.ease_lifts if self._steady and time_s is not None else None
+        steady = None if time_s is None else self._temporal_filter(is_turned)
+        dehazed = self._bound(inner, steady, time_s)(
+            inner, strength=min(float(options.strength), 1)
+        )
+        ease = steady.ease_lifts if steady else None
         is_photo = len(views) == 1 and time_s is None
         dehazed = finish(inner, dehazed, options, self._look, is_photo=is_photo, ease=ease)
         results = []
@@ -102,7 +109,17 @@ class Dehazer:
             results.append(replace(result, image=pixels, crop_dehazer=crops))
         return results
 
-    def _bound(self, views: Sequence[np.ndarray], time_s: float | None) -> Method:
+    def _temporal_filter(self, is_turned: bool) -> TemporalFilter | None:
+        """Each of a panorama's two runs has its own."""
+        if self._entry.uses_time and is_turned not in self._filters:
+            from unhaze.auto.temporal_filter import TemporalFilter
+
+            self._filters[is_turned] = TemporalFilter(self._interval_s)
+        return self._filters.get(is_turned)
+
+    def _bound(
+        self, views: Sequence[np.ndarray], steady: TemporalFilter | None, time_s: float | None
+    ) -> Method:
         """The method, with its camera and its memory. Both need OpenCV, which is slow to import."""
         extras: dict[str, Any] = {"denoise": self._options.denoise} if self._entry.denoises else {}
         if self._options.rig and len(views) == 2:
@@ -112,11 +129,8 @@ class Dehazer:
             if not (self._camera and self._camera.frame_size == (width, height)):
                 self._camera = Camera(self._options.rig, width, height)
             extras["camera"] = self._camera
-        if time_s is not None and self._entry.uses_time:
-            from unhaze.auto.temporal_filter import TemporalFilter
-
-            self._steady = self._steady or TemporalFilter(self._interval_s)
-            extras["steady"] = partial(self._steady.estimate, time_s=time_s)
+        if steady and time_s is not None:
+            extras["steady"] = partial(steady.estimate, time_s=time_s)
         return partial(self._method, **extras)
 
 

@@ -217,6 +217,30 @@ def test_stereo_and_360_degree_boxes_are_kept_or_named(cli, small, codec, header
     assert "360-degree tag cannot be kept in .ts" in said(cli("remove", "a.mp4", "-o", "b.ts"))
 
 
+def test_the_edges_of_a_360_degree_video_still_join(cli, small):
+    wrapped = np.hstack([small, small[::-1], small[:, ::-1]])
+    steps = []
+    for boxes in (
+        b"",
+        box(
+            b"sv3d",
+            box(b"svhd", bytes(5)),
+            box(b"proj", box(b"prhd", bytes(16)), box(b"equi", bytes(20))),
+        ),
+    ):
+        make("a.mp4", wrapped)
+        add_boxes("a.mp4", boxes)
+        assert cli("remove", "a.mp4", "--lossless", "--layout", "2d", "--overwrite").code == 0
+        after = np.float32(decoded("a_dehazed.mp4")[-1].to_ndarray(format="rgb24"))
+        steps.append(np.abs(after[:, 0] - after[:, -1]).mean())
+    assert steps[1] < 0.5 * steps[0]
+
+
+def test_a_dark_video_is_not_taken_for_fewer_bits(cli, small):
+    make("a.mp4", small // 8)
+    assert cli("remove", "a.mp4").code == 0
+
+
 def test_a_stereo_box_is_read_beside_apples(cli, small):
     make("a.mp4", small)
     add_boxes("a.mp4", ST3D + box(b"vexu", box(b"eyes", box(b"stri", bytes(4), b"\3"))))

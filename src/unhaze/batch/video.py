@@ -13,6 +13,7 @@ import numpy as np
 
 from unhaze.batch.jobs import Job
 from unhaze.batch.outputs import visibility_table
+from unhaze.core.encoding import Encoding
 from unhaze.core.errors import InputError
 from unhaze.core.parallel import Progress
 from unhaze.core.result import Result
@@ -132,6 +133,8 @@ class _Camera:
     def __init__(self, tracks: Sequence[Track], packing: Packing | None, options: Options) -> None:
         self._tracks, self._packing = tracks, packing
         self._names = [str(track.video.path) for track in tracks]
+        # Frames come as 16-bit RGB, however dark they are.
+        self._encoding = Encoding(bits=16, wraps=tracks[0].video.wraps)
         # A frame whose partner is missing goes through a dehazer of its own eye's.
         self._dehazers: dict[tuple[int, ...], Dehazer] = {
             eyes: Dehazer(options, ESTIMATE_INTERVAL_S) for eyes in ((0,), (1,), (0, 1))
@@ -162,7 +165,8 @@ class _Camera:
         hazy = [track.video.display.shown(rgb) for track, rgb in zip(tracks, stored, strict=True)]
         views = packing.split(hazy[0], sharing=True) if packing else hazy
         names = (self._names * 2)[: len(views)]
-        results = self._dehazers[tuple(frames)](views, names, time_s=time_s)
+        encodings = [self._encoding] * len(views)
+        results = self._dehazers[tuple(frames)](views, names, time_s=time_s, encodings=encodings)
         clear = [result.image for result in results]
         clear = [packing.join(clear, hazy[0].shape)] if packing else clear
         for number, (track, frame) in enumerate(zip(tracks, frames.values(), strict=True)):

@@ -11,8 +11,8 @@ from unhaze.core.encoding import Encoding
 from unhaze.core.images import for_kernels
 from unhaze.core.result import CropDehazer, Maps, Result
 
-# Takes plain views and perhaps a mask.
-PlainDehazer = Callable[[Sequence[np.ndarray], np.ndarray | None], list[Result]]
+# Takes plain views, perhaps a mask, and whether they are a panorama's second run.
+PlainDehazer = Callable[[Sequence[np.ndarray], np.ndarray | None, bool], list[Result]]
 
 
 def dehaze_encoded(
@@ -23,10 +23,11 @@ def dehaze_encoded(
 ) -> list[Result]:
     """Each result is in the encoding of its image, which `with_white` has completed."""
     plains = [each.to_plain(image) for image, each in zip(images, encodings, strict=True)]
-    results = dehaze(plains, mask)
+    results = dehaze(plains, mask, False)
     if all(each.wraps for each in encodings):
         mask = None if mask is None else for_kernels(panorama.turned(mask))
-        results = list(map(_joined, results, dehaze(list(map(panorama.turned, plains)), mask)))
+        turned = dehaze(list(map(panorama.turned, plains)), mask, True)
+        results = list(map(_joined, results, turned))
     return list(map(_as_stored, results, plains, images, encodings))
 
 

@@ -73,6 +73,13 @@ class Video:
     def first_frame(self) -> av.VideoFrame:
         return self.frame_near(0)
 
+    @property
+    def wraps(self) -> bool:
+        """Whether it is tagged as a whole equirectangular sphere, whose side edges join."""
+        mapping = self.first_frame.side_data.get("SPHERICAL")
+        # The struct begins with its projection, and that one is 0.
+        return mapping is not None and not any(bytes(mapping)[:4])
+
     @cached_property
     def display(self) -> DisplayTransform:
         return DisplayTransform.of(self.first_frame)
