@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+import unhaze
 from unhaze.io.claims import LOG_FOLDER
 from unhaze.methods.table import METHODS, resolve
 
@@ -56,3 +57,8 @@ def read_corpus(path):
     from unhaze.training.corpus import open_corpus
 
     return [scene.unpack() for scene in open_corpus(path)]
+
+
+def dehazed_frame(image):
+    """As the first frame of a video. A photograph has another network and finish."""
+    return unhaze.Stream().process(image, time_s=0).image

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import psnr
+from helpers import dehazed_frame, psnr
 from street import street
 
 import unhaze
@@ -62,7 +62,7 @@ def test_a_pan_is_steadier_than_frame_by_frame_and_no_worse(scene, interval_s):
     for number in range(30):
         window = np.s_[60:400, 8 * number : 8 * number + 480]
         frame, truth = noisy(scene.foggy[0][window]), scene.clear[0][window]
-        pair = stream.process(frame, time_s=number / 30).image, unhaze.dehaze(frame).image
+        pair = stream.process(frame, time_s=number / 30).image, dehazed_frame(frame)
         rows.append([(psnr(x, truth), x[:, 240 - 8 * number :][:, :200].mean()) for x in pair])
     scores, levels = np.transpose(rows, (2, 1, 0))
     steps = np.abs(np.diff(levels)).mean(1)

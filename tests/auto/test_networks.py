@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -29,19 +31,25 @@ def as_image(view):
     return view.detach().permute(1, 2, 0).clamp(0, 1).numpy() * 255
 
 
-@pytest.mark.parametrize("partner", [[0], [1, 0]])
-def test_shipped_auto_is_what_torch_trained(scene, partner):
+@pytest.mark.parametrize(
+    ("name", "partner"), [("auto", [0]), ("auto", [1, 0]), ("auto-photo", [0])]
+)
+def test_shipped_auto_is_what_torch_trained(scene, name, partner):
     small = [
         (view.transpose(1, 2, 0) * 255).round().astype(np.uint8)
         for view in shrink(scene.foggy, WORKING_SIZE)
     ]
     views = as_tensor(small[: len(partner)])
-    expected, *_ = restore(shipped("auto")(views, torch.tensor(partner)), views)
-    result = (
-        unhaze.dehaze_pair(*small, look="physical")[0]
-        if len(partner) == 2
-        else unhaze.dehaze(small[0], look="physical")
-    )
+    expected, *_ = restore(shipped(name)(views, torch.tensor(partner)), views)
+    if len(partner) == 2:
+        result = unhaze.dehaze_pair(*small, look="physical")[0]
+    else:
+        dehaze = (
+            unhaze.Stream(look="physical").process
+            if name == "auto"
+            else partial(unhaze.dehaze, look="physical")
+        )
+        result = dehaze(small[0])
     assert np.median(np.abs(result.image - as_image(expected[0]))) < 0.3
     assert psnr(result.image, as_image(expected[0])) > 48
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import known_failure, psnr
+from helpers import dehazed_frame, known_failure, psnr
 from skimage import data
 from skimage.color import rgb2lab
 
@@ -40,7 +40,7 @@ def test_converged_and_misaligned_cameras(scene, rows, columns):
 def test_the_same_image_twice_is_like_one(scene):
     left, right = unhaze.dehaze_pair(scene.foggy[0], scene.foggy[0])
     assert psnr(left.image, right.image) > 35
-    assert psnr(left.image, unhaze.dehaze(scene.foggy[0]).image) > 30
+    assert psnr(left.image, dehazed_frame(scene.foggy[0])) > 30
 
 
 @pytest.mark.parametrize("gains", [(1.04, 1, 0.96), (0.98, 1.04, 0.98), (0.95, 1.02, 1.03)])

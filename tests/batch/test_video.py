@@ -5,7 +5,7 @@ import av
 import numpy as np
 import pytest
 from film import pack, write_video
-from helpers import displayed, files_in, psnr, save, save_mpo
+from helpers import dehazed_frame, displayed, files_in, psnr, save, save_mpo
 from PIL import Image
 from street import write
 
@@ -104,7 +104,7 @@ def test_times_sound_subtitles_and_chapters_are_kept(cli, pair):
     assert cli("remove", "a.mkv").code == 0
     frames = frames_of("a_dehazed.mkv")
     assert [round(frame.time * 1000) for frame in frames] == TIMES_MS
-    assert psnr(rgb(frames[-1]), unhaze.dehaze(pair[0]).image) > 28
+    assert psnr(rgb(frames[-1]), dehazed_frame(pair[0])) > 28
     assert others("a_dehazed.mkv") == others("a.mkv")
 
     result = cli("remove", "a.mkv", "-o", "b.mp4")
@@ -152,7 +152,7 @@ def test_a_turned_video_is_dehazed_upright_and_stays_turned(cli, pair, degrees):
     cli("remove", "a.mov", "--lossless", "-o", "b.mov")
     frame = frames_of("b.mov")[0]
     assert frame.rotation % 360 == degrees
-    assert psnr(np.rot90(rgb(frame), degrees // 90), unhaze.dehaze(pair[0]).image) > 38
+    assert psnr(np.rot90(rgb(frame), degrees // 90), dehazed_frame(pair[0])) > 38
     with av.open("b.mov") as video:
         assert video.streams.video[0].sample_aspect_ratio == Fraction(4, 3)
 

@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 from film import pack
-from helpers import files_in, psnr
+from helpers import dehazed_frame, files_in, psnr
 
 import unhaze
 
@@ -101,7 +101,7 @@ def test_unrelated_tracks_are_each_dehazed(cli, pair, width):
     make("a.mkv", *views, form="yuv444p")
     assert "eye" not in said(cli("remove", "a.mkv", "--lossless"))
     for track in (0, 1):
-        assert psnr(seen("a_dehazed.mkv", track), unhaze.dehaze(seen("a.mkv", track)).image) > 38
+        assert psnr(seen("a_dehazed.mkv", track), dehazed_frame(seen("a.mkv", track))) > 38
 
 
 def test_a_track_that_cannot_be_dehazed_is_copied_and_named(cli, small):
@@ -125,7 +125,7 @@ def test_a_mirrored_video_is_dehazed_as_it_is_shown(cli, small, turns):
     )
     assert "cannot" not in said(cli("remove", "a.mp4", "--lossless", "-o", "b.mp4"))
     before, after = (np.rot90(seen(name), turns)[:, ::-1] for name in ("a.mp4", "b.mp4"))
-    assert psnr(after, unhaze.dehaze(before).image) > 42
+    assert psnr(after, dehazed_frame(before)) > 42
     matrices = {bytes(decoded(name)[0].side_data["DISPLAYMATRIX"]) for name in ("a.mp4", "b.mp4")}
     assert len(matrices) == 1
 

@@ -123,5 +123,5 @@ def test_bad_recipes_are_refused(tmp_path, settings, cause):
 
 
 def test_committed_recipes_load():
-    recipes = [Recipe.load(path) for path in (Path(__file__).parents[2] / "recipes").iterdir()]
-    assert {recipe.network for recipe in recipes} == {"auto", "bidnet"}
+    recipes = [Recipe.load(path) for path in (Path(__file__).parents[2] / "recipes").glob("*.json")]
+    assert {recipe.network for recipe in recipes} == {"auto", "auto-photo", "bidnet"}

@@ -69,8 +69,15 @@ def real_haze_loss(output: NetworkOutput, photos: RealHaze) -> Tensor:
         + 4 * overshoot.mean()
         + 4 * _casts(F.avg_pool2d(hazy, _PATCH), F.avg_pool2d(clear, _PATCH), far, is_fog)
         + 0.1 * (F.softplus(2 - output.haze_logit) * is_plain).mean()
-        + 0.03 * F.softplus(output.smoke_logit).mean()
+        + 0.1 * F.softplus(output.smoke_logit).mean()
     )
+
+
+def clear_loss(output: NetworkOutput, views: Tensor) -> Tensor:
+    """A clear photograph is judged clear, and left alone even if it is not so judged."""
+    rows = some_rows(views)
+    change = restore(output, views, rows).clear - views.index_select(2, rows)
+    return 0.2 * F.softplus(output.haze_logit + 1).mean() + 2 * change.abs().mean()
 
 
 def _veil(views: Tensor) -> Tensor:

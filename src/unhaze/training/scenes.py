@@ -125,8 +125,8 @@ class SceneBank:
             sample(_take(self.regions, eyes), x, y) / 255,
         )
 
-    def draw_real_haze(self, random: BatchRandom, size: tuple[int, int]) -> RealHaze:
-        """Crops of photographs that are hazy already, in slightly other colours."""
+    def draw_photographs(self, random: BatchRandom, size: tuple[int, int]) -> RealHaze:
+        """Plain crops, with any haze that they have already, in slightly other colours."""
         chosen = self._choose(random)
         x, y = coordinates(size, random.device)
         zoom, direction = random.uniform(0.7, 1.1).clamp(max=1), 1 - 2 * random.chance(0.5).float()

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from unhaze.auto import losses
 from unhaze.auto.network.model import WORKING_SIZE
-from unhaze.auto.real_losses import RealHaze, real_haze_loss
+from unhaze.auto.real_losses import RealHaze, clear_loss, real_haze_loss
 from unhaze.auto.restore import restore
 from unhaze.fog.synthetic import batches
 from unhaze.fog.synthetic.batch_random import BatchRandom
@@ -148,26 +148,31 @@ class AutoTask(FoggedTask):
 class Photos(NamedTuple):
     fogged: Batch
     real: RealHaze | None
+    # Cropped just as `real` is, or the network would take any plain photograph for a hazy one.
+    clear: Tensor
 
 
 class PhotoTask(AutoTask):
-    """Two single views under rendered haze for each pair in the recipe, and one of real haze."""
+    """For two pairs in the recipe: three views under rendered haze, two of real haze, one clear."""
 
     learns_real_haze = True
 
     def draw(self, count: int, *, held_out: bool = False) -> Photos:  # type: ignore[override]
-        fogged, random = (
-            self.foggy_batch(2 * count, held_out=held_out, views=1),
-            BatchRandom(count, self._device, 1),
-        )
-        banks = self._real_banks
+        def photographs(banks: list[SceneBank], number: int) -> RealHaze:
+            random = BatchRandom(number, self._device, 1)
+            return banks[held_out].draw_photographs(random, WORKING_SIZE)
+
+        half = -(-count // 2)
         return Photos(
-            fogged, banks[held_out].draw_real_haze(random, WORKING_SIZE) if banks else None
+            self.foggy_batch(count + half, held_out=held_out, views=1),
+            photographs(self._real_banks, count) if self._real_banks else None,
+            photographs(self._banks, half).hazy,
         )
 
     def loss(self, photos: Photos, /) -> Tensor:  # type: ignore[override]
-        fogged, real = photos
+        fogged, real, clear = photos
         loss = losses.auto_loss(self.network(fogged.hazy), fogged, in_twos=False)
+        loss = loss + REAL_HAZE_WEIGHT * clear_loss(self.network(clear), clear)
         if real is None:
             return loss
         output = self.network(real.hazy)
