@@ -68,7 +68,8 @@ METHODS = {
         views="1 or 2",
         weights="Shipped. Some of the training data is non-commercial; see the model card.",
         trained_on="Rendered fog on clear pairs (KITTI, DrivingStereo, Middlebury, amateur stereo)"
-        " and photographs (ImageNet, BSDS500, CID22, COCO and others).",
+        " and photographs (ImageNet, BSDS500, DIV2K, COCO and others). For single photographs,"
+        " real haze too.",
         kind="onnx",
         code="auto.estimate:Auto",
         training=Training("training.tasks:AutoTask", "auto.network.model:AutoNet", draws_fog=True),

@@ -33,6 +33,9 @@ WORKING_SIZE = (192, 512)
 class AutoNet(nn.Module):
     onnx_inputs = ("views", (0,)), ("partner", (0,))  # each with its free axes
     onnx_outputs = "planes", "local_airlight", "airlight"
+    # Dehazing begins at the first and is full at the second. Spoiling a clear picture costs more
+    # than missing faint haze.
+    haze_logits = 0.0, 2.5
 
     def __init__(self) -> None:
         super().__init__()
@@ -196,7 +199,9 @@ class AutoNet(nn.Module):
         base, airlight, colour = corrected.transmission, corrected.airlight, seen.cell_colour
         trial = self.take_trial(cues_after_dehazing(base, airlight, seen.cues))
         maps = self.last_maps(self.finish(corrected.features, seen.fine + trial))
-        planes, applied = _assemble(maps, base, seen.colour, haze_logit)
+        unsure, sure = self.haze_logits
+        haze = ((haze_logit - unsure) / (sure - unsure)).clamp(0, 1)
+        planes, applied = _assemble(maps, base, seen.colour, haze)
         drifted = airlight + self.drift(F.relu(corrected.wide_features)) * 0.5
         drifted = seen_in_opaque_fog(drifted, colour, base, applied)
         # Fill in opaque areas only when the smoke classifier is sure; distant fog is left as it is.
@@ -245,9 +250,7 @@ class AutoNet(nn.Module):
         return seen[..., None, None] + correction * doubt.sigmoid() * 0.5, haze_logit * 4 + 2
 
 
-def _assemble(
-    maps: Tensor, base: Tensor, colour: Tensor, haze_logit: Tensor
-) -> tuple[Tensor, Tensor]:
+def _assemble(maps: Tensor, base: Tensor, colour: Tensor, haze: Tensor) -> tuple[Tensor, Tensor]:
     """The planes of an estimate, and the transmission that they apply to each cell's own colour.
 
     Both are twice as wide as `maps`, which has two columns a cell.
@@ -259,7 +262,5 @@ def _assemble(
     # `spare` lets opaque fog be left alone while its transmission is still reported as low.
     applied = transmission + spare * 0.5
     level = applied - ((slopes + curve / 3) * colour).sum(1, keepdim=True)
-    # Spoiling a clear picture costs more than missing faint haze, so dehaze only when fairly sure.
-    haze = (haze_logit / 2.5).clamp(0, 1)
     level, transmission = (plane * haze + (1 - haze) for plane in (level, transmission))
     return torch.cat([level, slopes * haze, curve * haze, transmission], 1), applied

@@ -18,6 +18,7 @@ _SCALE = 0.06  # brings the backbone's features to a deviation of about 1
 
 class PhotoNet(AutoNet):
     onnx_inputs = (("views", (0,)),)  # type: ignore[assignment]
+    haze_logits = 1.0, 3.0
 
     def __init__(self) -> None:
         super().__init__()
