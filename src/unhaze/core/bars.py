@@ -74,7 +74,14 @@ def _frame_depths(image: np.ndarray) -> list[int]:
         return none
 
     def differences(lines: np.ndarray) -> np.ndarray:
-        return np.abs(_outer_sample(lines) - np.median(corners, axis=0)).max(2) / white
+        planes = np.moveaxis(_outer_sample(lines), 2, 0).astype(np.float32, order="C")
+        return np.abs(planes - np.median(corners, axis=0)[:, None, None]).max(0) / white
+
+    # Most pictures are ruled out by their outermost lines, which is far quicker.
+    outermost = (differences(lines[:4]) for lines in _from_each_side(image))
+    is_level = [bool(each.size and np.median(each) <= _NEARLY_FLAT) for each in outermost]
+    if not (all(is_level[:2]) or all(is_level[2:])):
+        return none
 
     flat = [_flat_lines(differences(lines)) for lines in _from_each_side(image)]
     top, bottom, left, right = flat
