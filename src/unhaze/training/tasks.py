@@ -116,7 +116,6 @@ class AutoTask(FoggedTask):
     def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
         super().__init__(recipe, run, device)
         self._jpeg = BlockTransform().to(device)
-        narrow_convolutions(self.network, device)
 
     def fog(self, bank: SceneBank, random: BatchRandom) -> Batch:
         zoom = random.uniform(0.55, 1.3)
@@ -156,6 +155,11 @@ class PhotoTask(AutoTask):
     """For two pairs in the recipe: three views under rendered haze, two of real haze, one clear."""
 
     learns_real_haze = True
+
+    def __init__(self, recipe: Recipe, run: RunFolder, device: torch.device) -> None:
+        super().__init__(recipe, run, device)
+        # Not for pairs, whose training must give the same weights on any number of processes.
+        narrow_convolutions(self.network, device)
 
     def draw(self, count: int, *, held_out: bool = False) -> Photos:  # type: ignore[override]
         def photographs(banks: list[SceneBank], number: int) -> RealHaze:

@@ -122,9 +122,7 @@ class AutoNet(nn.Module):
     def _match(self, seen: Seen, has_pairs: bool) -> Match:
         if has_pairs:
             described = self.describe_texture(seen.texture) + self.describe_colour(seen.fine)
-            offset, sureness, logits = self.attend(
-                self.key(F.relu(described)).float(), seen.partner
-            )
+            offset, sureness, logits = self.attend(self.key(F.relu(described)), seen.partner)
             matched, sureness = offset.detach() * seen.side, sureness.detach()
             vote = (sureness * sureness) * (sureness * sureness)
             smoothed = parallax.local_mean(matched * vote, 5) / (
