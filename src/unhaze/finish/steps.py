@@ -36,31 +36,30 @@ def finish(
         )
 
     eyes = range(len(views))
-    for eye in eyes if options.strength > 1 else ():
-        more = contrast.second_pass(
-            for_kernels(done[eye].image), options.strength - 1, options.denoise
-        )
-        apply(eye, partial(_recover, more))
-        done[eye] = replace(done[eye], found_haze=True)
+    if (amount := options.strength - 1) > 0:
+        for eye in eyes:
+            more = contrast.second_pass(for_kernels(done[eye].image), amount, options.denoise)
+            apply(eye, partial(_recover, more))
+            done[eye] = replace(done[eye], found_haze=True)
     if look != "physical":
         is_single = len(views) == 1
         lifts = find_lifts(views[0], done[0].image, is_single=is_single, is_bright=look == "bright")
         lifts = ease(lifts) if ease else lifts
-        # Measured before the curves, which would count as a change everywhere.
-        where = (
-            contrast.dehazed_detail(views[0], done[0].image)
-            if is_photo and done[0].found_haze
-            else None
-        )
-        for eye in eyes if np.abs(lifts - 1).max() > 1e-3 else ():
-            apply(eye, partial(_lift, lifts))
+        where = None
+        if is_photo and done[0].found_haze:
+            # Measured before the curves, which would count as a change everywhere.
+            where = contrast.dehazed_detail(views[0], done[0].image)
+        if np.abs(lifts - 1).max() > 1e-3:
+            for eye in eyes:
+                apply(eye, partial(_lift, lifts))
         if where is not None:
             more = contrast.local_contrast(
                 for_kernels(done[0].image), where, lifts.max(), options.denoise
             )
             apply(0, partial(_recover, more))
-    for eye in eyes if options.luminance_only else ():
-        apply(eye, _keep_colour)
+    if options.luminance_only:
+        for eye in eyes:
+            apply(eye, _keep_colour)
     return done
 
 
